@@ -1,0 +1,18 @@
+#include "ir/config.h"
+
+namespace redtune {
+
+std::string to_string(const Choice& choice) {
+  const i64* number = std::get_if<i64>(&choice);
+  return number != nullptr ? std::to_string(*number) : std::get<std::string>(choice);
+}
+
+std::string to_string(const Config& config) {
+  std::string text;
+  for (const auto& [name, choice] : config) {
+    text += (text.empty() ? "" : " ") + name + "=" + to_string(choice);
+  }
+  return text;
+}
+
+}  // namespace redtune

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+
+#include "ir/integers.h"
+
+namespace redtune {
+
+using Choice = std::variant<i64, std::string>;
+
+/// The named decisions that pick one schedule out of a workload's search space.
+using Config = std::map<std::string, Choice, std::less<>>;
+
+/// Changes whenever the same Config would come to mean another schedule.
+inline constexpr int kSearchSpaceVersion = 1;
+
+std::string to_string(const Choice& choice);
+/// Such as `tree_reduce_num=128 warp_num=4`.
+std::string to_string(const Config& config);
+
+}  // namespace redtune

@@ -1,0 +1,35 @@
+// What generated code and the CPU back end know of each other. This text is also put in front of
+// the generated code, so it includes nothing.
+#pragma once
+
+namespace redtune {
+
+struct CpuIndex {
+  unsigned x = 0;
+  unsigned y = 0;
+};
+
+/// The machine as the running thread sees it.
+class CpuMachine {
+ public:
+  CpuIndex thread;
+  CpuIndex block;
+  CpuIndex grid;
+  unsigned char* shared = nullptr;
+
+  virtual void sync_block() = 0;
+  virtual void cluster_arrive() = 0;
+  virtual void cluster_wait() = 0;
+  virtual void* in_peer(void* local, unsigned rank) = 0;
+  /// Returns the `word` of lane `source`, once all lanes of `mask` have offered theirs.
+  virtual unsigned shuffle(unsigned mask, unsigned word, unsigned source) = 0;
+  /// Stops the launch unless the bytes are aligned to their count and lie inside one buffer.
+  virtual void check_access(const void* address, unsigned bytes) = 0;
+
+ protected:
+  ~CpuMachine() = default;
+};
+
+using CpuEntry = void (*)(CpuMachine* machine, void* const* parameters);
+
+}  // namespace redtune

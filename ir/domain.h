@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/signature.h"
+
+namespace redtune {
+
+/// A range for each dim.
+using Bucket = std::vector<Range>;
+
+/// The launches that one schedule must get right.
+struct Domain {
+  Bucket bucket;
+  std::vector<i64> multiples;  ///< Each dim is a multiple of its entry.
+  bool general = false;        ///< Any dims, and pointers aligned only to their elements.
+  Point typical;               ///< Steers which choices rules offer, never what a choice does.
+
+  /// The job's whole tuned range, with pointers aligned as it says.
+  static Domain tuned(const Signature& signature);
+  /// Whatever a caller may pass.
+  static Domain any(const Signature& signature);
+
+  bool contains(const Point& point) const;
+  i64 highest(const Expr& e) const { return bounds(e, bucket).high; }
+  i64 lowest(const Expr& e) const { return bounds(e, bucket).low; }
+  i64 usually(const Expr& e) const { return evaluate(e, typical); }
+  bool divides(i64 divisor, const Expr& e) const {
+    return known_divisor(e, multiples) % divisor == 0;
+  }
+};
+
+}  // namespace redtune

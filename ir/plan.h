@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/expr.h"
+
+namespace redtune {
+
+/// The start of every workspace holds counters, which launches leave zero.
+inline constexpr i64 kCounterBytes = 64 << 10;
+inline constexpr i64 kMaxGridY = 65535;
+inline constexpr size_t kMaxScalars = 128;
+
+struct Launch {
+  std::string kernel;
+  Expr grid_x = 1;
+  Expr grid_y = 1;
+  int threads = 32;
+  int cluster = 1;  ///< Blocks in a cluster, along y.
+  Expr shared_bytes = 0;
+  i64 max_shared_bytes = 0;
+};
+
+/// Argument number `argument` must lie `remainder` bytes past a multiple of `bytes`.
+struct Alignment {
+  int argument = 0;
+  int bytes = 1;
+  int remainder = 0;
+};
+
+/// How to launch a compiled module. Every kernel takes the workload's arguments, then the
+/// workspace, then `scalars`.
+struct Plan {
+  std::vector<Launch> launches;
+  std::vector<Expr> scalars;
+  Expr workspace_bytes = 0;
+  std::vector<Alignment> alignments;
+  /// Every kernel waits for its predecessor itself, so it may be started early.
+  bool dependent_launch = false;
+};
+
+}  // namespace redtune

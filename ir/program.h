@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/dtype.h"
+#include "ir/expr.h"
+#include "ir/interned.h"
+#include "ir/op.h"
+
+namespace redtune {
+
+using NodeId = int;
+
+/// How a view indexes one axis of its operand: `start + step * i`, where `i` runs along the view's
+/// own axis `along`. With `along` negative the index is `start` alone.
+struct Subscript {
+  Expr start = 0;
+  i64 step = 1;
+  int along = -1;
+
+  friend auto operator<=>(const Subscript&, const Subscript&) = default;
+};
+
+/// One tensor of a program. Broadcasts and conversions are explicit.
+struct Node {
+  enum class Kind : std::uint8_t {
+    Input,      ///< Argument number `argument`, widened.
+    Constant,   ///< `literal` everywhere.
+    Integer,    ///< `integer` everywhere.
+    Arange,     ///< 0, 1, 2 and so on.
+    Pointwise,  ///< `op` of operands that have this shape.
+    View,       ///< The operand at `subscripts`: a slice, transpose or broadcast.
+    Reshape,    ///< The operand's elements in the same C order.
+    Gather,     ///< The first operand at the positions along `axes[0]` that the second holds.
+    Reduce,     ///< Drops `axes`. Moments yields squared deviations, ExpSum the log-sum-exp.
+  };
+
+  Kind kind = Kind::Constant;
+  DType type = DType::F32;
+  Shape shape = {};
+  std::vector<NodeId> operands = {};
+  Op op = Op::Cast;
+  Reducer reducer = Reducer::Sum;
+  std::vector<int> axes = {};
+  std::vector<Subscript> subscripts = {};
+  int argument = 0;
+  Literal literal = {};
+  Expr integer = 0;
+
+  friend auto operator<=>(const Node&, const Node&) = default;
+};
+
+/// What a workload computes, with nothing said about how.
+struct Program {
+  Interned<Node> nodes;
+  std::vector<NodeId> outputs;  ///< In the order of the output arguments.
+};
+
+}  // namespace redtune

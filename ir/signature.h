@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/dtype.h"
+#include "ir/expr.h"
+
+namespace redtune {
+
+inline constexpr size_t kMaxDims = 8;
+inline constexpr size_t kMaxArguments = 64;
+inline constexpr size_t kMaxRank = 16;
+
+/// A value for each dim, in the job's order.
+using Point = std::vector<i64>;
+
+struct Dim {
+  std::string name;
+  Range range;
+  std::vector<i64> hot = {};
+  i64 multiple_of = 1;
+  bool invariant = false;
+};
+
+struct Argument {
+  std::string name;
+  DType type = DType::F32;
+  Shape shape = {};
+  Shape strides = {};
+  i64 offset = 0;  ///< Elements from a 256-byte boundary to element 0, as tuned for.
+  bool by_value = false;
+  bool is_output = false;
+  int in_place_of = -1;  ///< The input whose memory this output takes, if any.
+  std::optional<std::pair<double, double>> values = {};  ///< Limits for generated data.
+};
+
+/// Something that the dims must satisfy for the program to have a meaning.
+struct Requirement {
+  Expr nonnegative;
+  std::string otherwise;
+};
+
+/// All that a caller must know to launch a workload.
+struct Signature {
+  std::vector<Dim> dims;
+  std::vector<Argument> arguments;  ///< Inputs, then outputs.
+  std::vector<Requirement> requirements;
+
+  size_t input_count() const;
+  bool is_invariant() const;
+  /// The first requirement that `point` breaks, or null.
+  const Requirement* broken_at(const Point& point) const;
+  /// A point in the middle of the dims' ranges, on a logarithmic scale.
+  Point middle() const;
+  /// The bytes of all tensor arguments' elements, saturating.
+  i64 bytes_at(const Point& point) const;
+
+  std::string describe(const Expr& e) const;
+  /// Such as `f32[M, 4096]`.
+  std::string describe(DType type, const Shape& shape) const;
+  /// Such as `M=3 N=128`.
+  std::string describe(const Point& point) const;
+};
+
+/// The lowest and highest element offsets that `argument` covers; `high < low` if it is empty.
+Range span_at(const Argument& argument, const Point& point);
+
+std::vector<i64> evaluate(const Shape& shape, const Point& point);
+
+/// The geometric middle of `range`, rounded to `multiple` where the range allows.
+i64 middle_of(Range range, i64 multiple);
+
+}  // namespace redtune

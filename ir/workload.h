@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "ir/program.h"
+#include "ir/signature.h"
+
+namespace redtune {
+
+struct Workload {
+  std::string name;
+  /// Canonical JSON text without `name` and `meta`. Its hash identifies the workload's trials.
+  std::string definition;
+  Signature signature;
+  Program program;
+};
+
+}  // namespace redtune
