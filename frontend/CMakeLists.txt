@@ -1,0 +1,1 @@
+redtune_folder(frontend PUBLIC redtune_ir)

@@ -1,0 +1,164 @@
+#include "frontend/arithmetic.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/error.h"
+
+namespace redtune {
+namespace {
+
+using enum DType;
+
+bool is_tensor(const Operand& x) { return std::holds_alternative<Tensor>(x); }
+
+std::optional<double> number_in(const Operand& x) {
+  if (const auto* real = std::get_if<double>(&x)) return *real;
+  const auto* integer = std::get_if<Expr>(&x);
+  if (integer == nullptr || !integer->is_constant()) return std::nullopt;
+  return static_cast<double>(integer->constant_term());
+}
+
+std::optional<Expr> fold_integers(Op op, const Expr& a, const Expr& b) {
+  switch (op) {
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::FloorDiv: return floor_div(a, b);
+    case Op::Mod:
+      return b.is_constant() || surely_nonnegative(b - 1) ? mod(a, b) : mod(a, b) * min(abs(b), 1);
+    case Op::Maximum: return max(a, b);
+    case Op::Minimum: return min(a, b);
+    case Op::Neg: return -a;
+    case Op::Abs: return abs(a);
+    case Op::Pow:
+      if (!b.is_constant() || !Range{0, 64}.contains(b.constant_term())) return std::nullopt;
+      return product(Shape(b.constant_term(), a));
+    default: return std::nullopt;
+  }
+}
+
+std::optional<double> fold_reals(Op op, double a, double b) {
+  switch (op) {
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::Div: return a / b;
+    case Op::Pow: return std::pow(a, b);
+    case Op::Neg: return -a;
+    default: return std::nullopt;
+  }
+}
+
+std::optional<Operand> fold(Op op, const Operand& a, const Operand& b) {
+  if (std::holds_alternative<Expr>(a) && std::holds_alternative<Expr>(b)) {
+    if (std::optional<Expr> folded = fold_integers(op, std::get<Expr>(a), std::get<Expr>(b)))
+      return *folded;
+  }
+  const std::optional<double> x = number_in(a);
+  const std::optional<double> y = number_in(b);
+  if (const std::optional<double> folded = x && y ? fold_reals(op, *x, *y) : std::nullopt) {
+    return Operand(std::in_place_type<double>, *folded);
+  }
+  return std::nullopt;
+}
+
+/// Literals and dims decide the kind of number, but never its width.
+DType common_type(const Tensors& tensors, std::span<const Operand> operands) {
+  DType common = Bool;
+  for (const Operand& x : operands) {
+    if (is_tensor(x)) common = promote(common, type_of(tensors, x));
+  }
+  for (const Operand& x : operands) {
+    const DType own = type_of(tensors, x);
+    if (!is_tensor(x) && (own != I64 || common == Bool)) common = promote(common, own);
+  }
+  return common;
+}
+
+DType working_type(Op op, DType common) {
+  const bool orders =
+      op == Op::Less || op == Op::LessEqual || op == Op::Maximum || op == Op::Minimum;
+  const bool needs_real =
+      op == Op::FloorDiv || op == Op::Mod || op == Op::Erf || op == Op::Floor || op == Op::Ceil;
+  const bool bitwise = op == Op::And || op == Op::Or || op == Op::Not;
+  if (orders && is_complex(common)) throw InputError("complex values have no order");
+  if ((needs_real && is_complex(common)) || (bitwise && !is_exact(common))) {
+    throw InputError("{} does not take {} values",
+                     symbol_of(op).empty() ? name_of(op) : symbol_of(op), name_of(common));
+  }
+  if (common == Bool && (op == Op::Sub || op == Op::Neg))
+    throw InputError("`-` does not take bool values; use `~`, `!=` or a cast");
+  if (common == Bool && (op == Op::FloorDiv || op == Op::Mod || op == Op::Pow)) return I8;
+  const bool gives_float = op == Op::Div || (op >= Op::Exp && op <= Op::IsInf);
+  return gives_float && is_exact(common) ? F32 : common;
+}
+
+DType result_type(Op op, DType working) {
+  if ((op >= Op::Less && op <= Op::NotEqual) || op == Op::IsNan || op == Op::IsInf) return Bool;
+  return op == Op::Abs || op == Op::Real || op == Op::Imag ? real_part(working) : working;
+}
+
+NodeId apply_as(Tensors& tensors, Op op, const std::vector<Operand>& operands, DType type) {
+  std::vector<NodeId> nodes;
+  for (const Operand& x : operands) {
+    nodes.push_back(op == Op::Where && nodes.empty() ? cast(tensors, x, Bool)
+                                                     : as_node(tensors, x, type));
+  }
+  if (op == Op::Pow) {
+    const std::optional<double> exponent = number_in(operands[1]);
+    if (exponent && *exponent < 0 && is_exact(type))
+      throw InputError("integers have no negative powers; cast to a float type first");
+    if (exponent == 1) return nodes[0];
+    if (exponent == 2) return tensors.pointwise(Op::Mul, type, {nodes[0], nodes[0]});
+    if (exponent == 0.5) return tensors.pointwise(Op::Sqrt, type, {nodes[0]});
+  }
+  if (!is_complex(type) && (op == Op::Real || op == Op::Conj)) return nodes[0];
+  if (type == Bool && (op == Op::Add || op == Op::Mul)) op = op == Op::Add ? Op::Or : Op::And;
+  return tensors.pointwise(op, result_type(op, type), std::move(nodes));
+}
+
+}  // namespace
+
+DType type_of(const Tensors& tensors, const Operand& x) {
+  if (const auto* tensor = std::get_if<Tensor>(&x)) return tensors[tensor->node].type;
+  if (const auto* scalar = std::get_if<Adaptable>(&x)) return tensors[scalar->single].type;
+  return std::holds_alternative<Expr>(x) ? I64 : F32;
+}
+
+NodeId as_node(Tensors& tensors, const Operand& x) {
+  return as_node(tensors, x, type_of(tensors, x));
+}
+
+NodeId as_node(Tensors& tensors, const Operand& x, DType type) {
+  if (const auto* tensor = std::get_if<Tensor>(&x)) return tensors.cast(type, tensor->node);
+  if (const auto* integer = std::get_if<Expr>(&x)) return tensors.integer(type, *integer);
+  if (const auto* scalar = std::get_if<Adaptable>(&x))
+    return tensors.cast(type, is_double(type) ? scalar->twice : scalar->single);
+  const double real = std::get<double>(x);
+  constexpr double kRoundsToInfinity = 0x1.ffffffp127;
+  if (!is_double(type) && std::isfinite(real) && std::abs(real) >= kRoundsToInfinity) {
+    throw InputError("{} does not fit in {}", real, name_of(type));
+  }
+  return tensors.constant(type, {.re = real});
+}
+
+NodeId cast(Tensors& tensors, const Operand& x, DType type) {
+  if (std::holds_alternative<double>(x)) return tensors.cast(type, as_node(tensors, x, F64));
+  if (std::holds_alternative<Adaptable>(x) && is_double(type)) return as_node(tensors, x, type);
+  const bool literal = std::holds_alternative<Expr>(x) && is_integer(type);
+  return literal ? as_node(tensors, x, type) : tensors.cast(type, as_node(tensors, x));
+}
+
+Operand apply(Tensors& tensors, Op op, const std::vector<Operand>& operands) {
+  if (std::optional<Operand> folded = fold(op, operands.front(), operands.back())) return *folded;
+  const std::span<const Operand> values = std::span(operands).subspan(op == Op::Where ? 1 : 0);
+  const DType type = working_type(op, common_type(tensors, values));
+  const NodeId node = apply_as(tensors, op, operands, type);
+  if (std::ranges::any_of(values, is_tensor) || is_exact(tensors[node].type) ||
+      is_tensor(operands[0]))
+    return Tensor{node};
+  return Adaptable{node, apply_as(tensors, op, operands, is_complex(type) ? C128 : F64)};
+}
+
+}  // namespace redtune

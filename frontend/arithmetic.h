@@ -1,0 +1,33 @@
+// The type rules of pointwise operations.
+#pragma once
+
+#include <variant>
+
+#include "frontend/tensors.h"
+
+namespace redtune {
+
+struct Tensor {
+  NodeId node = 0;
+};
+
+/// A float or complex scalar made only of literals and dims, in both precisions.
+struct Adaptable {
+  NodeId single = 0;
+  NodeId twice = 0;
+};
+
+/// The value of an expression. All but Tensor take their type from what they meet.
+using Operand = std::variant<Tensor, Expr, double, Adaptable>;
+
+/// The type that `x` has by itself.
+DType type_of(const Tensors& tensors, const Operand& x);
+NodeId as_node(Tensors& tensors, const Operand& x);
+/// Converts as an operator does: a literal that does not fit is an error.
+NodeId as_node(Tensors& tensors, const Operand& x, DType type);
+/// Converts as a cast does: it rounds, saturates or wraps.
+NodeId cast(Tensors& tensors, const Operand& x, DType type);
+
+Operand apply(Tensors& tensors, Op op, const std::vector<Operand>& operands);
+
+}  // namespace redtune

@@ -1,0 +1,242 @@
+#include "frontend/job.h"
+
+#include <algorithm>
+#include <set>
+
+#include "frontend/definition.h"
+#include "frontend/evaluator.h"
+#include "frontend/job_limits.h"
+#include "frontend/spelling.h"
+#include "frontend/strict_json.h"
+#include "ir/file.h"
+
+namespace redtune {
+namespace {
+
+/// An error whose message already begins with its place inside the workload.
+class PlacedError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+template <class Read>
+void reading(std::string_view source, const std::string& place, Read read) {
+  try {
+    read();
+  } catch (const SourceError& error) {
+    throw PlacedError("{}:\n{}", place, error.pointing_into(source));
+  } catch (const InputError& error) {
+    throw PlacedError("{}: {}", place, error.what());
+  }
+}
+
+class WorkloadBuilder {
+ public:
+  Workload build(const std::string& name, const Json& definition) && {
+    workload_.name = name;
+    workload_.definition = definition.dump();
+    for (const Json& dim : definition["dims"]) add_dim(dim);
+    for (const Json& input : definition["inputs"]) add_input(input);
+    for (int i = 0; i < std::ssize(signature_.arguments); ++i)
+      define(signature_.arguments[i].name, Tensor{tensors_.input(i)});
+    int number = 0;
+    for (const std::string line : definition["program"]) {
+      reading(line, fmt::format("line {} of its program", ++number), [&] { run(line); });
+    }
+    for (const std::string output : definition["outputs"]) add_output(output);
+    if (workload_.program.outputs.empty()) throw InputError("\"outputs\" is empty");
+    for (const auto& [output, input] : definition["in_place"].items()) share_memory(output, input);
+    for (const std::string dim : definition["invariant_over"]) {
+      const auto found = std::ranges::find(signature_.dims, dim, &Dim::name);
+      if (found == signature_.dims.end())
+        throw InputError("\"invariant_over\" names \"{}\", which is not a dim", dim);
+      found->invariant = true;
+    }
+    return std::move(workload_);
+  }
+
+ private:
+  void define(const std::string& name, Operand value) {
+    if (evaluator_.find(name) != nullptr)
+      throw InputError("the name \"{}\" is declared twice", name);
+    evaluator_.bind(name, std::move(value));
+  }
+
+  void add_dim(const Json& dim) {
+    define(dim["name"], Expr::dim(static_cast<int>(signature_.dims.size())));
+    signature_.dims.push_back({dim["name"], dim["range"], dim["hot"], dim["multiple_of"]});
+  }
+
+  void read_type(const std::string& text, Argument& input) {
+    const Syntax syntax = parse_expression(text);
+    input.by_value = syntax.kind != Syntax::Kind::Subscript;
+    const Syntax& name = input.by_value ? syntax : syntax.children[0];
+    const bool prefixed =
+        name.kind == Syntax::Kind::Attribute && evaluator_.is_module(name.children[0]);
+    if (name.kind != Syntax::Kind::Name && !prefixed)
+      throw SourceError(name.position, "expected a type such as f32[128, N]");
+    const std::optional<DType> type = dtype_spelled(name.text);
+    if (!type)
+      throw SourceError(name.position, "unknown type \"{}\"{}", name.text,
+                        suggestion(name.text, dtype_names()));
+    input.type = *type;
+    for (size_t i = 1; !input.by_value && i < syntax.children.size(); ++i) {
+      const Expr& extent = input.shape.emplace_back(evaluator_.integer(syntax.children[i]));
+      tensors_.require(extent,
+                       fmt::format("the extent {} is negative", signature_.describe(extent)));
+      tensors_.check_size(input.type, input.shape);
+    }
+    input.strides = dense_strides(input.shape);
+  }
+
+  void add_input(const Json& given) {
+    Argument input{.name = given["name"], .offset = given["offset"]};
+    const std::string type = given["type"];
+    reading(type, fmt::format("the type of input \"{}\"", input.name),
+            [&] { read_type(type, input); });
+    if (given.contains("strides")) {
+      if (given["strides"].size() != input.shape.size()) {
+        throw InputError("input \"{}\" has {} axes but {} strides", input.name, input.shape.size(),
+                         given["strides"].size());
+      }
+      input.strides.clear();
+      for (const std::string stride : given["strides"]) {
+        reading(stride, fmt::format("a stride of input \"{}\"", input.name), [&] {
+          input.strides.push_back(evaluator_.integer(parse_expression(stride)));
+          tensors_.check_size(input.type,
+                              {input.shape[input.strides.size() - 1], abs(input.strides.back())});
+        });
+      }
+    }
+    if (given.contains("values")) input.values = {given["values"][0], given["values"][1]};
+    signature_.arguments.push_back(std::move(input));
+  }
+
+  void run(const std::string& line) {
+    for (const auto& [target, value] : parse_assignments(line)) {
+      if (target.is_name("None") || target.is_name("True") || target.is_name("False") ||
+          target.is_name("...")) {
+        throw SourceError(target.position, "cannot assign to {}", target.text);
+      }
+      evaluator_.bind(target.text, evaluator_.value(value));
+    }
+  }
+
+  Argument* find_argument(const std::string& name, bool is_output) {
+    for (Argument& argument : signature_.arguments) {
+      if (argument.name == name && argument.is_output == is_output) return &argument;
+    }
+    return nullptr;
+  }
+
+  void add_output(const std::string& name) {
+    const Operand* value = evaluator_.find(name);
+    if (value == nullptr)
+      throw InputError("the program does not define the output \"{}\"{}", name,
+                       suggestion(name, evaluator_.names()));
+    if (find_argument(name, true) != nullptr)
+      throw InputError("the output \"{}\" is listed twice", name);
+    if (signature_.arguments.size() >= kMaxArguments)
+      throw InputError("there are more than {} inputs and outputs", kMaxArguments);
+    const Node& node = tensors_[workload_.program.outputs.emplace_back(as_node(tensors_, *value))];
+    signature_.arguments.push_back({.name = name,
+                                    .type = node.type,
+                                    .shape = node.shape,
+                                    .strides = dense_strides(node.shape),
+                                    .is_output = true});
+  }
+
+  /// Each stride must clear all that the smaller ones reach.
+  void require_no_overlap(const Argument& input) {
+    if (input.strides == dense_strides(input.shape)) return;
+    const Point middle = signature_.middle();
+    std::multimap<i64, size_t> by_stride;
+    for (size_t i = 0; i < input.shape.size(); ++i)
+      by_stride.emplace(evaluate(abs(input.strides[i]), middle), i);
+    Expr reach = 0;
+    for (const auto& [size, i] : by_stride) {
+      const Expr stride = abs(input.strides[i]);
+      tensors_.require(
+          max(stride - reach - 1, max(1 - input.shape[i], -product(input.shape))),
+          fmt::format(
+              "the strides of \"{}\" make it overlap itself, so it cannot be written in place",
+              input.name));
+      reach = reach + stride * (input.shape[i] - 1);
+    }
+  }
+
+  void share_memory(const std::string& output_name, const std::string& input_name) {
+    Argument* output = find_argument(output_name, true);
+    const Argument* input = find_argument(input_name, false);
+    if (output == nullptr)
+      throw InputError("\"in_place\" names \"{}\", which is not an output", output_name);
+    if (input == nullptr || input->by_value)
+      throw InputError("\"in_place\" names \"{}\", which is not an input tensor", input_name);
+    if (input->type != output->type || input->shape != output->shape) {
+      throw InputError(
+          "the output \"{}\" is {}, so it cannot take the place of \"{}\", which is {}",
+          output_name, signature_.describe(output->type, output->shape), input_name,
+          signature_.describe(input->type, input->shape));
+    }
+    const int index = static_cast<int>(input - signature_.arguments.data());
+    if (std::ranges::count(signature_.arguments, index, &Argument::in_place_of) > 0) {
+      throw InputError("two outputs take the place of \"{}\"", input_name);
+    }
+    require_no_overlap(*input);
+    output->in_place_of = index;
+    output->strides = input->strides;
+    output->offset = input->offset;
+  }
+
+  Workload workload_;
+  Signature& signature_ = workload_.signature;
+  Tensors tensors_{workload_.program, signature_};
+  Evaluator evaluator_{tensors_};
+};
+
+Workload build_workload(const std::string& name, const Json& json) {
+  try {
+    return WorkloadBuilder().build(name, canonical_definition(json));
+  } catch (const PlacedError& error) {
+    throw InputError("workload \"{}\", {}", name, error.what());
+  } catch (const InputError& error) {
+    throw InputError("workload \"{}\": {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+Workload parse_workload(const std::string& name, std::string_view definition) {
+  return build_workload(name, parse_json(definition));
+}
+
+std::vector<Workload> parse_job(std::string_view text) {
+  const Json job = parse_json(text);
+  check_keys(job, {"workloads", "meta", "$schema"}, "the job");
+  const Json& list = member(job, "workloads", "the job");
+  if (!list.is_array() || list.empty())
+    throw InputError("\"workloads\" must be a list of at least one workload");
+  std::vector<Workload> workloads;
+  std::set<std::string> names;
+  for (const Json& json : list) {
+    const std::string what = fmt::format("workload number {}", workloads.size() + 1);
+    const std::string name = as_text(member(json, "name", what), "the name of " + what);
+    if (name.empty() || std::ranges::any_of(name, [](unsigned char c) { return c < ' '; })) {
+      throw InputError("the name of {} is empty or has a control character", what);
+    }
+    if (!names.insert(name).second) throw InputError("two workloads are named \"{}\"", name);
+    workloads.push_back(build_workload(name, json));
+  }
+  return workloads;
+}
+
+std::vector<Workload> read_job(const std::filesystem::path& path) {
+  const std::string text = read_file(path, kMaxJobBytes);
+  try {
+    return parse_job(text);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace redtune

@@ -1,0 +1,13 @@
+// What a job may ask for. docs/jobs.md states these figures.
+#pragma once
+
+#include "ir/integers.h"
+
+namespace redtune {
+
+inline constexpr i64 kMaxJobBytes = 16 << 20;
+inline constexpr int kMaxNesting = 200;
+inline constexpr int kMaxNodes = 10'000;
+inline constexpr i64 kMaxTensorBytes = i64{1} << 56;
+
+}  // namespace redtune

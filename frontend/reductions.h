@@ -1,0 +1,21 @@
+// The language's reductions, in terms of the IR's few reducers.
+#pragma once
+
+#include <string_view>
+
+#include "frontend/tensors.h"
+
+namespace redtune {
+
+struct ReductionCall {
+  std::string_view function;  ///< `sum`, `var`, `norm` and so on.
+  NodeId operand = 0;
+  std::vector<int> axes;  ///< Sorted.
+  bool keepdims = false;
+  double ddof = 0;
+  double ord = 2;
+};
+
+NodeId build_reduction(Tensors& tensors, const ReductionCall& call);
+
+}  // namespace redtune

@@ -1,0 +1,60 @@
+// Python's expression syntax, as far as programs use it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/error.h"
+
+namespace redtune {
+
+struct Syntax {
+  enum class Kind : std::uint8_t {
+    Number,     ///< `text` as written.
+    Name,       ///< Also None, True, False and `...`.
+    Unary,      ///< Operator `text` on one child.
+    Binary,     ///< Operator `text` on two.
+    Attribute,  ///< Member `text` of the child.
+    Call,       ///< The function, then its arguments.
+    Keyword,    ///< An argument named `text`.
+    Subscript,  ///< The tensor, then its indices.
+    Slice,      ///< Start, stop and step; None where left out.
+    Tuple,
+  };
+
+  Kind kind = Kind::Name;
+  std::string text;
+  size_t position = 0;  ///< In bytes, from the start of the source.
+  std::vector<Syntax> children = {};
+  int depth = 1;
+
+  bool is_name(std::string_view name) const { return kind == Kind::Name && text == name; }
+};
+
+struct Assignment {
+  Syntax target;
+  Syntax value;
+};
+
+/// An error at one place in a piece of source.
+class SourceError : public InputError {
+ public:
+  template <class... Args>
+  SourceError(size_t position, fmt::format_string<Args...> format, Args&&... args)
+      : InputError(format, std::forward<Args>(args)...), position_(position) {}
+
+  /// The offending line of `source`, indented, with a caret and the message below it.
+  std::string pointing_into(std::string_view source) const;
+
+ private:
+  size_t position_;
+};
+
+/// Statements are separated by line breaks or semicolons, and `#` starts a comment.
+std::vector<Assignment> parse_assignments(std::string_view source);
+Syntax parse_expression(std::string_view source);
+
+bool is_identifier(std::string_view text);
+
+}  // namespace redtune

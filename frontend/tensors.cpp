@@ -1,0 +1,276 @@
+#include "frontend/tensors.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "frontend/job_limits.h"
+#include "ir/error.h"
+
+namespace redtune {
+namespace {
+
+using Kind = Node::Kind;
+
+std::optional<Shape> broadcast_shapes(Shape a, Shape b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  b.insert(b.begin(), a.size() - b.size(), 1);
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (a[i] != b[i] && a[i] != 1 && b[i] != 1) return std::nullopt;
+    if (a[i] == 1) a[i] = b[i];
+  }
+  return a;
+}
+
+}  // namespace
+
+void Tensors::require(const Expr& nonnegative, const std::string& otherwise) {
+  if (surely_nonnegative(nonnegative)) return;
+  if (surely_nonnegative(-1 - nonnegative)) throw InputError("{}", otherwise);
+  if (std::ranges::count(signature_.requirements, nonnegative, &Requirement::nonnegative) == 0) {
+    signature_.requirements.push_back({nonnegative, otherwise});
+  }
+}
+
+void Tensors::check_size(DType type, const Shape& shape) const {
+  if (shape.size() > kMaxRank)
+    throw InputError("a tensor has {} axes; the limit is {}", shape.size(), kMaxRank);
+  const Expr bytes = product(shape) * size_of(type);
+  if (bytes.constant_term() > kMaxTensorBytes) {
+    throw InputError("{} is larger than the limit of 2^56 bytes", signature_.describe(type, shape));
+  }
+}
+
+int Tensors::axis_of(NodeId x, i64 axis) const {
+  const i64 rank = std::ssize((*this)[x].shape);
+  if (axis < -rank || axis >= rank) throw InputError("{} has no axis {}", describe(x), axis);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+NodeId Tensors::add(Node node) {
+  check_size(node.type, node.shape);
+  if (program_.nodes.size() >= kMaxNodes)
+    throw InputError("the program has more than {} operations", kMaxNodes);
+  return program_.nodes.add(std::move(node));
+}
+
+NodeId Tensors::input(int argument) {
+  const Argument& given = signature_.arguments[argument];
+  return add({.kind = Kind::Input,
+              .type = widened(given.type),
+              .shape = given.shape,
+              .argument = argument});
+}
+
+NodeId Tensors::constant(DType type, Literal literal) {
+  return add({.kind = Kind::Constant, .type = type, .literal = literal});
+}
+
+NodeId Tensors::integer(DType type, const Expr& value) {
+  if (!value.is_constant())
+    return cast(type, add({.kind = Kind::Integer, .type = DType::I64, .integer = value}));
+  const i64 number = value.constant_term();
+  if (!is_exact(type)) return constant(type, {.re = static_cast<double>(number)});
+  if (!range_of(type).contains(number))
+    throw InputError("{} does not fit in {}", number, name_of(type));
+  return constant(type, {.whole = number});
+}
+
+NodeId Tensors::arange(const Expr& count) {
+  return add({.kind = Kind::Arange, .type = DType::I64, .shape = {max(count, 0)}});
+}
+
+NodeId Tensors::pointwise(Op op, DType type, std::vector<NodeId> operands) {
+  Shape shape;
+  NodeId widest = operands[0];
+  for (const NodeId operand : operands) {
+    const std::optional<Shape> common = broadcast_shapes(shape, (*this)[operand].shape);
+    if (!common)
+      throw InputError("cannot broadcast {} with {}", describe(widest), describe(operand));
+    if (*common != shape) widest = operand;
+    shape = *common;
+  }
+  for (NodeId& operand : operands) operand = broadcast(operand, shape);
+  return add({.kind = Kind::Pointwise,
+              .type = type,
+              .shape = shape,
+              .operands = std::move(operands),
+              .op = op});
+}
+
+NodeId Tensors::cast(DType type, NodeId x) {
+  const DType from = (*this)[x].type;
+  if (from == type) return x;
+  if (is_complex(from) && !is_complex(type)) {
+    if (type == DType::Bool) return pointwise(Op::NotEqual, type, {x, integer(from, 0)});
+    return cast(type, pointwise(Op::Real, real_part(from), {x}));
+  }
+  return pointwise(Op::Cast, type, {x});
+}
+
+NodeId Tensors::view(NodeId x, Shape shape, std::vector<Subscript> subscripts) {
+  Node node = (*this)[x];
+  bool same = node.shape == shape;
+  for (size_t i = 0; i < subscripts.size(); ++i)
+    same &= subscripts[i] == Subscript{0, 1, static_cast<int>(i)};
+  if (same) return x;
+  if (node.kind != Kind::Constant && node.kind != Kind::Integer) {
+    node = {.kind = Kind::View,
+            .type = node.type,
+            .operands = {x},
+            .subscripts = std::move(subscripts)};
+  }
+  node.shape = std::move(shape);
+  return add(std::move(node));
+}
+
+NodeId Tensors::broadcast(NodeId x, const Shape& shape) {
+  const Shape& own = (*this)[x].shape;
+  std::vector<Subscript> subscripts;
+  for (size_t i = 0, along = shape.size() - own.size(); i < own.size(); ++i, ++along) {
+    subscripts.push_back({.along = own[i] == shape[along] ? static_cast<int>(along) : -1});
+  }
+  return view(x, shape, std::move(subscripts));
+}
+
+Expr Tensors::from_front(const Expr& index, const Expr& extent) {
+  if (!surely_nonnegative(index) && surely_nonnegative(-index)) {
+    require(-1 - index, fmt::format("the index {} must be negative", describe(index)));
+    return extent + index;
+  }
+  require(index, fmt::format("the index {} must not be negative", describe(index)));
+  return index;
+}
+
+/// The first index and the count.
+std::pair<Expr, Expr> Tensors::slice(const IndexItem& item, const Expr& extent) {
+  if (item.step == 0) throw InputError("a slice's step must not be 0");
+  const bool forward = item.step > 0;
+  const Expr low = forward ? 0 : -1;
+  const Expr high = extent + low;
+  const auto clamped = [&](const Expr& bound) {
+    return max(low, min(from_front(bound, extent), high));
+  };
+  const Expr start = item.start ? clamped(*item.start) : forward ? low : high;
+  const Expr stop = item.stop ? clamped(*item.stop) : forward ? high : low;
+  const Expr distance = max(forward ? stop - start : start - stop, 0);
+  return {start, ceil_div(distance, abs(Expr(item.step)))};
+}
+
+NodeId Tensors::subscript(NodeId x, const std::vector<IndexItem>& items) {
+  using Item = IndexItem::Kind;
+  const Shape& own = (*this)[x].shape;
+  const i64 ellipses = std::ranges::count(items, Item::Ellipsis, &IndexItem::kind);
+  const i64 spare = std::ssize(own) - std::ssize(items) + ellipses +
+                    std::ranges::count(items, Item::NewAxis, &IndexItem::kind);
+  if (ellipses > 1) throw InputError("an index may have only one `...`");
+  if (spare < 0) throw InputError("too many indices for {}", describe(x));
+
+  std::vector<IndexItem> spelled_out = items;
+  auto gap = std::ranges::find(spelled_out, Item::Ellipsis, &IndexItem::kind);
+  if (ellipses > 0) gap = spelled_out.erase(gap);
+  spelled_out.insert(gap, spare, IndexItem{});
+
+  Shape shape;
+  std::vector<Subscript> subscripts;
+  for (const IndexItem& item : spelled_out) {
+    if (item.kind == Item::NewAxis) {
+      shape.emplace_back(1);
+      continue;
+    }
+    const Expr& extent = own[subscripts.size()];
+    if (item.kind == Item::Slice) {
+      const auto [start, count] = slice(item, extent);
+      subscripts.push_back({start, item.step, static_cast<int>(shape.size())});
+      shape.push_back(count);
+    } else {
+      const Expr given = item.start.value_or(0);
+      const Expr position = from_front(given, extent);
+      require(min(position, extent - 1 - position),
+              fmt::format("the index {} is outside axis {} of {}", describe(given),
+                          subscripts.size(), describe(x)));
+      subscripts.push_back({position});
+    }
+  }
+  return view(x, std::move(shape), std::move(subscripts));
+}
+
+NodeId Tensors::transpose(NodeId x, const std::vector<i64>& axes) {
+  const Shape& own = (*this)[x].shape;
+  Shape shape;
+  std::vector<Subscript> subscripts(own.size());
+  for (const i64 axis : axes) {
+    subscripts[axis_of(x, axis)].along = static_cast<int>(shape.size());
+    shape.push_back(own[axis_of(x, axis)]);
+  }
+  if (axes.size() != own.size() || std::ranges::count(subscripts, -1, &Subscript::along) > 0) {
+    throw InputError("the axes must name each axis of {} once", describe(x));
+  }
+  return view(x, std::move(shape), std::move(subscripts));
+}
+
+NodeId Tensors::reshape(NodeId x, Shape shape) {
+  const Node& own = (*this)[x];
+  const std::string misfit =
+      fmt::format("cannot reshape {} to {}", describe(x), signature_.describe(own.type, shape));
+  const Expr count = product(own.shape);
+  if (const auto open = std::ranges::find(shape, Expr(-1)); open != shape.end()) {
+    *open = 1;
+    if (product(shape) == 0) throw InputError("{}", misfit);
+    *open = floor_div(count, product(shape));
+  }
+  for (const Expr& extent : shape) require(extent, misfit);
+  require(count - product(shape), misfit);
+  require(product(shape) - count, misfit);
+  return shape == own.shape ? x
+                            : add({.kind = Kind::Reshape,
+                                   .type = own.type,
+                                   .shape = std::move(shape),
+                                   .operands = {x}});
+}
+
+NodeId Tensors::gather(NodeId x, NodeId index, int axis) {
+  if (!is_integer((*this)[index].type))
+    throw InputError("indices must be integers, not {}", describe(index));
+  Shape source = (*this)[x].shape;
+  const Expr extent = std::exchange(source[axis], 1);
+  const std::optional<Shape> shape = broadcast_shapes(source, (*this)[index].shape);
+  if (!shape || source.size() != (*this)[index].shape.size()) {
+    throw InputError("the indices {} do not match {} on the other axes", describe(index),
+                     describe(x));
+  }
+  source = *shape;
+  source[axis] = extent;
+  const DType type = widened((*this)[x].type);
+  return add(
+      {.kind = Kind::Gather,
+       .type = type,
+       .shape = *shape,
+       .operands = {broadcast(cast(type, x), source), broadcast(cast(DType::I64, index), *shape)},
+       .axes = {axis}});
+}
+
+NodeId Tensors::reduce(Reducer reducer, NodeId x, const std::vector<int>& axes) {
+  const Node& own = (*this)[x];
+  Shape shape;
+  for (int i = 0; i < std::ssize(own.shape); ++i) {
+    if (std::ranges::count(axes, i) == 0)
+      shape.push_back(own.shape[i]);
+    else if (is_arg(reducer))
+      require(own.shape[i] - 1,
+              fmt::format("{} over an empty axis of {}", name_of(reducer), describe(x)));
+  }
+  return add({.kind = Kind::Reduce,
+              .type = is_arg(reducer) ? DType::I64 : own.type,
+              .shape = shape,
+              .operands = {x},
+              .reducer = reducer,
+              .axes = axes});
+}
+
+NodeId Tensors::restore_axes(NodeId x, const std::vector<int>& axes) {
+  std::vector<IndexItem> items((*this)[x].shape.size() + axes.size());
+  for (const int axis : axes) items[axis].kind = IndexItem::Kind::NewAxis;
+  return subscript(x, items);
+}
+
+}  // namespace redtune

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/program.h"
+#include "ir/signature.h"
+
+namespace redtune {
+
+/// One item between the brackets of `x[...]`.
+struct IndexItem {
+  enum class Kind : std::uint8_t { Position, Slice, NewAxis, Ellipsis };
+
+  Kind kind = Kind::Slice;
+  std::optional<Expr> start = {};  ///< Also the position.
+  std::optional<Expr> stop = {};
+  i64 step = 1;
+};
+
+/// Adds nodes to a Program, with NumPy's rules for shapes. What depends on dims becomes a
+/// requirement of the signature; what is surely wrong throws InputError.
+class Tensors {
+ public:
+  Tensors(Program& program, Signature& signature) : program_(program), signature_(signature) {}
+
+  const Node& operator[](NodeId id) const { return program_.nodes[id]; }
+  std::string describe(NodeId id) const {
+    return signature_.describe((*this)[id].type, (*this)[id].shape);
+  }
+  std::string describe(const Expr& e) const { return signature_.describe(e); }
+  void require(const Expr& nonnegative, const std::string& otherwise);
+  /// Refuses shapes that have too many axes or bytes.
+  void check_size(DType type, const Shape& shape) const;
+  /// An axis number counted from the front.
+  int axis_of(NodeId x, i64 axis) const;
+
+  NodeId input(int argument);
+  NodeId constant(DType type, Literal literal);
+  NodeId integer(DType type, const Expr& value);
+  NodeId arange(const Expr& count);
+
+  /// Broadcasts the operands against each other; converting them is the caller's job.
+  NodeId pointwise(Op op, DType type, std::vector<NodeId> operands);
+  NodeId cast(DType type, NodeId x);
+  NodeId subscript(NodeId x, const std::vector<IndexItem>& items);
+  NodeId transpose(NodeId x, const std::vector<i64>& axes);
+  /// One extent may be -1.
+  NodeId reshape(NodeId x, Shape shape);
+  NodeId gather(NodeId x, NodeId index, int axis);
+  /// `axes` are sorted, and dropped from the result.
+  NodeId reduce(Reducer reducer, NodeId x, const std::vector<int>& axes);
+  /// Puts reduced `axes` back, with extent 1.
+  NodeId restore_axes(NodeId x, const std::vector<int>& axes);
+
+ private:
+  NodeId add(Node node);
+  NodeId view(NodeId x, Shape shape, std::vector<Subscript> subscripts);
+  NodeId broadcast(NodeId x, const Shape& shape);
+  Expr from_front(const Expr& index, const Expr& extent);
+  std::pair<Expr, Expr> slice(const IndexItem& item, const Expr& extent);
+
+  Program& program_;
+  Signature& signature_;
+};
+
+}  // namespace redtune
