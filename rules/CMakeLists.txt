@@ -1,0 +1,1 @@
+redtune_folder(rules PUBLIC redtune_ir)

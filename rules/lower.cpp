@@ -1,0 +1,200 @@
+#include <algorithm>
+
+#include "rules/rules.h"
+
+namespace redtune {
+namespace {
+
+using Kind = Node::Kind;
+
+/// Whether a change in the last place of an operand can change the result by much more.
+bool is_discontinuous(const Node& node) {
+  if (is_exact(node.type)) return true;
+  return node.kind == Kind::Pointwise &&
+         (node.op == Op::Floor || node.op == Op::Ceil || node.op == Op::Rint ||
+          node.op == Op::FloorDiv || node.op == Op::Mod);
+}
+
+class Lowering {
+ public:
+  Lowering(const Program& program, Schedule& schedule)
+      : program_(program),
+        schedule_(schedule),
+        live_(program.nodes.reachable(program.outputs)),
+        users_(program.nodes.size()),
+        feeds_a_jump_(program.nodes.size()) {
+    for (const NodeId id : program.outputs) ++users_[id];
+    for (auto id = live_.rbegin(); id != live_.rend(); ++id) {
+      for (const NodeId operand : program.nodes[*id].operands) {
+        ++users_[operand];
+        if (feeds_a_jump_[*id] || is_discontinuous(program.nodes[*id]))
+          feeds_a_jump_[operand] = true;
+      }
+    }
+  }
+
+  void run() {
+    for (const NodeId id : live_) {
+      const Node& node = program_.nodes[id];
+      if (node.kind == Kind::Input) {
+        buffers_[id] = node.argument;
+      } else if (node.kind != Kind::Constant) {
+        const Shape at = begin_kernel(node.shape);
+        const ValueId value = element(id, at);
+        buffers_[id] = schedule_.new_buffer(node.type, node.shape);
+        schedule_.kernels.back().stores.push_back({buffers_[id], at, value});
+      }
+    }
+    auto output = static_cast<BufferId>(schedule_.signature->input_count());
+    for (const NodeId id : program_.outputs) {
+      const Shape at = begin_kernel(program_.nodes[id].shape);
+      schedule_.kernels.back().stores.push_back({output++, at, read(id, at)});
+    }
+  }
+
+ private:
+  Expr add_axis(Loop& loop, const Expr& extent) {
+    return extent == 1 ? 0 : loop.axes.emplace_back(schedule_.new_axis(extent)).variable();
+  }
+
+  Shape begin_kernel(const Shape& shape) {
+    Kernel& kernel =
+        schedule_.kernels.emplace_back(Kernel{fmt::format("k{}", schedule_.kernels.size())});
+    Shape at;
+    for (const Expr& extent : shape) at.push_back(add_axis(kernel.kept, extent));
+    return at;
+  }
+
+  ValueId read(NodeId id, Shape at) {
+    const Node& node = program_.nodes[id];
+    if (node.kind == Kind::Constant)
+      return schedule_.values.add(
+          {.kind = Value::Kind::Constant, .type = node.type, .literal = node.literal});
+    return product(node.shape) == 0 ? schedule_.constant(widened(node.type), 0)
+                                    : schedule_.load(buffers_.at(id), std::move(at));
+  }
+
+  ValueId element(NodeId id, const Shape& at) {
+    const Node& node = program_.nodes[id];
+    switch (node.kind) {
+      case Kind::Integer: return schedule_.index(node.type, node.integer);
+      case Kind::Arange: return schedule_.index(node.type, at[0]);
+      case Kind::Pointwise: return pointwise(id, at);
+      case Kind::Gather: return gather(node, at);
+      case Kind::Reduce: return reduction(node, at);
+      case Kind::Reshape:
+        return read(node.operands[0], unflatten(dot(at, dense_strides(node.shape)),
+                                                program_.nodes[node.operands[0]].shape));
+      default: break;
+    }
+    Shape from;
+    for (const Subscript& s : node.subscripts)
+      from.push_back(s.along < 0 ? s.start : s.start + at[s.along] * s.step);
+    return read(node.operands[0], std::move(from));
+  }
+
+  /// Kernels are compiled without contraction, and products are fused here instead, so that every
+  /// schedule rounds alike. A product with two users stays: `x * s - max(x * s)` must reach zero.
+  std::optional<ValueId> fused_multiply_add(const Node& node, const Shape& at) {
+    if ((node.op != Op::Add && node.op != Op::Sub) || !is_float(node.type)) return std::nullopt;
+    for (const int side : {0, 1}) {
+      const Node& term = program_.nodes[node.operands[side]];
+      if (term.kind != Kind::Pointwise || term.op != Op::Mul || users_[node.operands[side]] > 1)
+        continue;
+      std::vector<ValueId> operands = {read(term.operands[0], at), read(term.operands[1], at),
+                                       read(node.operands[1 - side], at)};
+      ValueId& subtracted = operands[side == 0 ? 2 : 0];
+      if (node.op == Op::Sub) subtracted = schedule_.compute(Op::Neg, node.type, {subtracted});
+      return schedule_.compute(Op::Fma, node.type, std::move(operands));
+    }
+    return std::nullopt;
+  }
+
+  /// Whether a division may multiply by an inverse that many elements share.
+  bool shares_divisor(NodeId id) const {
+    const Node& node = program_.nodes[id];
+    if (node.op != Op::Div || node.type != DType::F32 || feeds_a_jump_[id]) return false;
+    const Node& divisor = program_.nodes[node.operands[1]];
+    const auto moving =
+        std::ranges::count_if(divisor.subscripts, [](const Subscript& s) { return s.along >= 0; });
+    return divisor.kind == Kind::View && moving < std::ssize(divisor.shape);
+  }
+
+  ValueId pointwise(NodeId id, const Shape& at) {
+    const Node& node = program_.nodes[id];
+    if (const std::optional<ValueId> fused =
+            feeds_a_jump_[id] ? std::nullopt : fused_multiply_add(node, at))
+      return *fused;
+    std::vector<ValueId> operands;
+    for (const NodeId operand : node.operands) operands.push_back(read(operand, at));
+    if (!shares_divisor(id)) return schedule_.compute(node.op, node.type, std::move(operands));
+    const auto times = [&](ValueId a, ValueId b) {
+      return schedule_.compute(Op::Mul, node.type, {a, b});
+    };
+    const ValueId scale = schedule_.compute(Op::InverseScale, node.type, {operands[1]});
+    const ValueId inverse =
+        schedule_.compute(Op::FastInverse, node.type, {times(operands[1], scale)});
+    return times(times(operands[0], scale), inverse);
+  }
+
+  ValueId gather(const Node& node, Shape at) {
+    using enum DType;
+    const Expr extent = program_.nodes[node.operands[0]].shape[node.axes[0]];
+    const ValueId zero = schedule_.constant(I64, 0);
+    const ValueId size = schedule_.index(I64, extent);
+    const ValueId given = read(node.operands[1], at);
+    const auto test = [&](Op op, ValueId a, ValueId b) {
+      return schedule_.compute(op, Bool, {a, b});
+    };
+    const ValueId position = schedule_.compute(
+        Op::Where, I64,
+        {test(Op::Less, given, zero), schedule_.compute(Op::Add, I64, {given, size}), given});
+    const ValueId inside =
+        test(Op::And, test(Op::LessEqual, zero, position), test(Op::Less, position, size));
+    at[node.axes[0]] =
+        Expr::data(schedule_.compute(Op::Where, I64, {inside, position, zero}), extent);
+    return schedule_.compute(
+        Op::Where, node.type,
+        {inside, read(node.operands[0], at), schedule_.constant(node.type, 0)});
+  }
+
+  ValueId reduction(const Node& node, Shape at) {
+    Loop& swept = schedule_.kernels.back().swept;
+    for (const int axis : node.axes)
+      at.insert(at.begin() + axis, add_axis(swept, program_.nodes[node.operands[0]].shape[axis]));
+    std::vector<ValueId> operands = {read(node.operands[0], at)};
+    if (is_arg(node.reducer)) {
+      const DType type =
+          schedule_.domain.highest(swept.extent()) < kMaxI32 ? DType::I32 : DType::I64;
+      operands.push_back(
+          schedule_.index(type, dot(swept.variables(), dense_strides(swept.extents()))));
+    }
+    const ValueId state = schedule_.reduce(node.reducer, std::move(operands));
+    const ValueId last = schedule_.field(state, field_count(node.reducer) - 1);
+    if (node.reducer != Reducer::ExpSum) return schedule_.cast(node.type, last);
+    return schedule_.compute(
+        Op::Add, node.type,
+        {schedule_.field(state, 0), schedule_.compute(Op::Log, node.type, {last})});
+  }
+
+  const Program& program_;
+  Schedule& schedule_;
+  std::vector<NodeId> live_;
+  std::vector<int> users_;
+  std::vector<bool> feeds_a_jump_;
+  std::map<NodeId, BufferId> buffers_;
+};
+
+}  // namespace
+
+Schedule lower(const Workload& workload, const Target& target, Domain domain) {
+  Schedule schedule{&workload.signature, &target, std::move(domain)};
+  for (const Argument& argument : workload.signature.arguments) {
+    schedule.buffers.push_back(
+        {argument.name, argument.type, argument.strides, product(argument.shape)});
+  }
+  Lowering(workload.program, schedule).run();
+  return schedule;
+}
+
+}  // namespace redtune

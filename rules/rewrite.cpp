@@ -1,0 +1,91 @@
+#include "rules/rewrite.h"
+
+#include <algorithm>
+
+namespace redtune {
+
+using Kind = Value::Kind;
+
+ValueId Rewriter::value(ValueId id) {
+  if (const auto found = done_.find(id); found != done_.end()) return found->second;
+  Value next = schedule_.values[id];
+  for (ValueId& operand : next.operands) operand = value(operand);
+  for (Expr& e : next.index) e = expr(e);
+  if (const std::optional<ValueId> replacement = hook_ ? hook_(next) : std::nullopt)
+    return done_[id] = *replacement;
+  if (next.kind == Kind::Load) return done_[id] = schedule_.load(next.buffer, next.index);
+  if (next.kind == Kind::Index) return done_[id] = schedule_.index(next.type, next.index[0]);
+  return done_[id] = schedule_.values.add(std::move(next));
+}
+
+Expr Rewriter::expr(const Expr& e) {
+  return substitute(e, [&](const Atom& atom) -> std::optional<Expr> {
+    if (atom.kind == Atom::Kind::Data) return Expr::data(value(atom.id), atom.a);
+    const auto found = axes_.find(atom.id);
+    return atom.kind == Atom::Kind::Axis && found != axes_.end() ? std::optional(found->second)
+                                                                 : std::nullopt;
+  });
+}
+
+std::vector<Store> Rewriter::stores(std::vector<Store> stores) {
+  for (Store& store : stores) {
+    store.value = value(store.value);
+    for (Expr& e : store.index) e = expr(e);
+  }
+  return stores;
+}
+
+bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner) {
+  const std::optional<Expr> outer = exact_div(axis.extent, inner);
+  if (!outer || *outer == 1 || *outer == 0 || inner == 1 || !surely_nonnegative(inner))
+    return false;
+  const std::vector<Axis> halves = {schedule.new_axis(*outer), schedule.new_axis(inner)};
+  for (std::vector<Axis>* axes : {&kernel.kept.axes, &kernel.swept.axes}) {
+    const auto found = std::ranges::find(*axes, axis.id, &Axis::id);
+    if (found != axes->end()) axes->insert(axes->erase(found), halves.begin(), halves.end());
+  }
+  kernel.stores =
+      Rewriter(schedule, {{axis.id, halves[0].variable() * inner + halves[1].variable()}})
+          .stores(kernel.stores);
+  return true;
+}
+
+void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loop& results,
+                            const Axis& part, const Expr& room) {
+  Kernel& first = schedule.kernels[k];
+  Kernel second{first.name + "b", {results.axes}, {{part}}};
+  std::vector<Store> remaining;
+  for (const Store& store : first.stores)
+    (store.level == level ? second.stores : remaining).push_back(store);
+
+  // Neighbouring threads of the first kernel should write neighbouring states.
+  const Expr position = dot(results.variables(), dense_strides(results.extents()));
+  const bool part_outer = level == Level::Column || (first.kept_fastest && first.part);
+  const Expr offset = part_outer ? part.variable() * results.extent() + position
+                                 : position * part.extent + part.variable();
+
+  const auto through_memory = [&](const Value& value) -> std::optional<ValueId> {
+    if (value.kind != Kind::Reduce || value.level != level) return std::nullopt;
+    std::vector<ValueId> state;
+    for (int i = 0; i < field_count(value.reducer); ++i) {
+      const ValueId field = schedule.field(schedule.values.add(value), i);
+      const BufferId buffer = schedule.new_buffer(schedule.values[field].type, {room});
+      remaining.push_back({buffer, {offset}, field, level});
+      state.push_back(schedule.load(buffer, {offset}));
+    }
+    return schedule.reduce(value.reducer, std::move(state));
+  };
+  second.stores = Rewriter(schedule, {}, through_memory).stores(second.stores);
+  for (Store& store : second.stores) store.level = Level::Row;
+  first.stores = std::move(remaining);
+  align_kernel(schedule, second);
+  schedule.kernels.insert(schedule.kernels.begin() + static_cast<std::ptrdiff_t>(k) + 1,
+                          std::move(second));
+}
+
+bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer) {
+  return std::ranges::any_of(schedule.values_of(kernel, Kind::Load),
+                             [&](ValueId id) { return schedule.values[id].buffer == buffer; });
+}
+
+}  // namespace redtune

@@ -1,0 +1,45 @@
+// Transformations that several rules share.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "ir/schedule.h"
+
+namespace redtune {
+
+/// Rebuilds values with axes replaced by expressions.
+class Rewriter {
+ public:
+  /// Sees each value once its operands and index are rewritten, and may give another in its place.
+  using Hook = std::function<std::optional<ValueId>(const Value&)>;
+
+  Rewriter(Schedule& schedule, std::map<int, Expr> axes, Hook hook = {})
+      : schedule_(schedule), axes_(std::move(axes)), hook_(std::move(hook)) {}
+
+  ValueId value(ValueId id);
+  Expr expr(const Expr& e);
+  std::vector<Store> stores(std::vector<Store> stores);
+
+ private:
+  Schedule& schedule_;
+  std::map<int, Expr> axes_;
+  Hook hook_;
+  std::map<ValueId, ValueId> done_;
+};
+
+/// Replaces an axis by two, the inner of extent `inner`. Fails unless that divides it.
+bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner);
+
+/// Orders and merges one kernel's axes, whose offsets are flat.
+void align_kernel(Schedule& schedule, Kernel& kernel);
+
+/// Makes kernel `k` store the states of its reductions at `level`, one for each position of `part`,
+/// and inserts a kernel after it that merges them and makes the stores of that level.
+/// `results` are the axes of those stores, and `room` bounds the number of states.
+void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loop& results,
+                            const Axis& part, const Expr& room);
+
+bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer);
+
+}  // namespace redtune

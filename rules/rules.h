@@ -1,0 +1,62 @@
+// The rules, in the order in which they apply. Each transforms a Schedule by the decisions that it
+// gets from the Chooser, or throws a Refusal.
+#pragma once
+
+#include "ir/schedule.h"
+#include "ir/workload.h"
+#include "rules/chooser.h"
+
+namespace redtune {
+
+/// The starting point: one kernel for each node of the program, with temporaries between them.
+Schedule lower(const Workload& workload, const Target& target, Domain domain);
+
+// Rules for the whole program.
+
+/// Folds pointwise kernels and views into their consumers. Reductions and outputs stay.
+void auto_inline(Schedule& schedule, Chooser& choose);
+
+/// Joins kernels that visit the same elements: sibling reductions, results broadcast back, groups
+/// of a row, rows with columns, and a maximum with its sum of exponentials.
+void merge_reductions(Schedule& schedule, Chooser& choose);
+
+/// Sends an in-place output through a temporary, unless every read surely precedes its write.
+void protect_in_place(Schedule& schedule, Chooser& choose);
+
+/// Flattens indices to offsets, orders kept and swept axes by stride, and merges axes where every
+/// tensor allows.
+void align_iter_space(Schedule& schedule, Chooser& choose);
+
+// Rules for kernel number `k`. Some insert a kernel after it.
+
+/// Leaves a short innermost reduced axis to a second kernel, so that the first sums whole columns.
+void defer_inner_axis(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Widens loads and stores, peeling heads and tails, or spanning rows that are narrower than a
+/// vector.
+void vectorize(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Splits the swept loop into private partial results and a combine across threads.
+void reduction_factoring(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Tiles the kept loop, and binds it to blocks and to the threads that remain.
+void auto_bind(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Passes a block's rows through shared memory as one aligned run, for rows that are not whole
+/// vectors.
+void flat_tile(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Spreads the swept loop over several blocks, for shapes with too few rows to fill the GPU.
+void grid_split(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Chooses where a row lives between its reduction and its reuse.
+void cache_row(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Refuses a finished kernel that needs more registers or shared memory than the target has.
+void check_resources(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Throws InternalError unless every kernel uses only its own axes, reads only what has been
+/// written, and every output is written once.
+void verify(const Schedule& schedule);
+
+}  // namespace redtune

@@ -1,0 +1,162 @@
+#include "rules/space.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace redtune {
+namespace {
+
+struct ProgramRule {
+  std::string_view name;
+  void (*apply)(Schedule&, Chooser&);
+};
+
+struct KernelRule {
+  std::string_view name;
+  void (*apply)(Schedule&, size_t, Chooser&);
+};
+
+constexpr ProgramRule kAutoInline = {"AutoInline", auto_inline};
+constexpr std::array<ProgramRule, 3> kProgramRules = {{
+    {"MergeReductions", merge_reductions},
+    {"ProtectInPlace", protect_in_place},
+    {"AlignIterSpace", align_iter_space},
+}};
+constexpr std::array<KernelRule, 8> kKernelRules = {{
+    {"DeferInnerAxis", defer_inner_axis},
+    {"Vectorize", vectorize},
+    {"ReductionFactoring", reduction_factoring},
+    {"AutoBind", auto_bind},
+    {"FlatTile", flat_tile},
+    {"GridSplit", grid_split},
+    {"CacheRow", cache_row},
+    {"CheckResources", check_resources},
+}};
+
+using AfterRule = std::function<void(std::string_view)>;
+
+void tile_kernels(Schedule& schedule, Chooser& choose, const AfterRule& after) {
+  for (size_t k = 0; k < schedule.kernels.size(); ++k) {
+    choose.enter(schedule.kernels[k].name);
+    for (const KernelRule& rule : kKernelRules) {
+      rule.apply(schedule, k, choose);
+      after(rule.name);
+    }
+  }
+}
+
+Candidate finish(Schedule schedule, std::vector<Decision> decisions) {
+  verify(schedule);
+  Config config;
+  for (const Decision& decision : decisions) config[decision.name] = decision.taken;
+  return {std::move(schedule), std::move(config), std::move(decisions)};
+}
+
+}  // namespace
+
+Space::Space(const Workload& workload, const Target& target, Domain domain)
+    : workload_(workload), inlined_(lower(workload, target, std::move(domain))) {
+  Chooser none(exactly({}));
+  kAutoInline.apply(inlined_, none);
+}
+
+Candidate Space::build(const Policy& policy) {
+  // A random policy may answer differently when asked again, so its first answer is kept.
+  Config answers;
+  const Policy steady = [&](const Decision& decision) {
+    const auto found = answers.find(decision.name);
+    return found != answers.end() ? found->second : answers[decision.name] = policy(decision);
+  };
+  const auto agrees = [&](const Structure& structure) {
+    return std::ranges::all_of(structure.offered,
+                               [&](const auto& pair) { return steady(pair.first) == pair.second; });
+  };
+  auto structure = std::ranges::find_if(structures_, agrees);
+  if (structure == structures_.end())
+    structure = structures_.insert(structure, build_structure(steady));
+
+  Schedule schedule = structure->schedule;
+  Chooser choose(policy);
+  tile_kernels(schedule, choose, [](std::string_view) {});
+  std::vector<Decision> decisions = structure->decisions;
+  decisions.insert(decisions.end(), choose.decisions().begin(), choose.decisions().end());
+  return finish(std::move(schedule), std::move(decisions));
+}
+
+Space::Structure Space::build_structure(const Policy& policy) const {
+  Structure structure{.schedule = inlined_};
+  Chooser choose([&](const Decision& decision) {
+    return structure.offered.emplace_back(decision, policy(decision)).second;
+  });
+  for (const ProgramRule& rule : kProgramRules) rule.apply(structure.schedule, choose);
+  structure.decisions = choose.decisions();
+  return structure;
+}
+
+std::optional<Candidate> Space::try_build(const Policy& policy) {
+  try {
+    return build(policy);
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+}
+
+Candidate Space::trace(const Policy& policy, const Observer& observer) const {
+  Schedule schedule = lower(workload_, target(), domain());
+  Chooser choose(policy);
+  size_t seen = 0;
+  const AfterRule after = [&](std::string_view rule) {
+    verify(schedule);
+    observer(rule, schedule,
+             std::span(choose.decisions()).subspan(std::exchange(seen, choose.decisions().size())));
+  };
+  after("Lower");
+  kAutoInline.apply(schedule, choose);
+  after(kAutoInline.name);
+  for (const ProgramRule& rule : kProgramRules) {
+    rule.apply(schedule, choose);
+    after(rule.name);
+  }
+  tile_kernels(schedule, choose, after);
+  return finish(std::move(schedule), choose.decisions());
+}
+
+Candidate Space::usual() {
+  for (const Config& config : {Config{}, Config{{"fuse", "rows"}}, Config{{"fuse", "statistics"}},
+                               Config{{"fuse", "epilogues"}}}) {
+    if (std::optional<Candidate> candidate = try_build(exactly(config)))
+      return *std::move(candidate);
+  }
+  return build([](const Decision& decision) { return decision.choices.front(); });
+}
+
+Candidate Space::sample(Random& random) {
+  constexpr int kAttempts = 200;
+  const Policy at_random = [&](const Decision& decision) {
+    return decision.choices[pick(random, decision.choices.size())];
+  };
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (std::optional<Candidate> candidate = try_build(at_random)) return *std::move(candidate);
+  }
+  return usual();
+}
+
+std::string summation_order(const Candidate& candidate) {
+  std::string order;
+  for (const char* name : {"fuse", "running_max"}) {
+    if (const auto found = candidate.config.find(name); found != candidate.config.end())
+      order += to_string(found->second) + " ";
+  }
+  for (const Kernel& kernel : candidate.schedule.kernels) {
+    if (candidate.schedule.values_of(kernel, Value::Kind::Reduce).empty()) continue;
+    const Loop& swept = kernel.swept;
+    order += fmt::format("[{} {} {}x{}x{}x{} {} {}]", kernel.name, swept.axes.size(),
+                         candidate.schedule.signature->describe(swept.grid), swept.unroll,
+                         swept.threads, swept.vector, static_cast<int>(kernel.combine),
+                         kernel.kept_fastest && swept.threads > 1 ? kernel.kept.threads : 0);
+  }
+  return order;
+}
+
+}  // namespace redtune

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <random>
+
+#include "rules/rules.h"
+
+namespace redtune {
+
+using Random = std::mt19937_64;
+
+/// A number below `count`, the same with every standard library.
+inline size_t pick(Random& random, size_t count) { return random() % count; }
+
+/// One point of a search space.
+struct Candidate {
+  Schedule schedule;
+  Config config;                    ///< Every decision taken; it rebuilds exactly this schedule.
+  std::vector<Decision> decisions;  ///< With the choices that were on offer.
+};
+
+/// The schedules that the rules span for one workload, target and domain. The workload and the
+/// target must outlive it and its candidates. It caches, so each thread needs its own.
+class Space {
+ public:
+  /// Sees the schedule after each rule, and the decisions that the rule took.
+  using Observer =
+      std::function<void(std::string_view rule, const Schedule&, std::span<const Decision>)>;
+
+  Space(const Workload& workload, const Target& target, Domain domain);
+
+  const Workload& workload() const { return workload_; }
+  const Target& target() const { return *inlined_.target; }
+  const Domain& domain() const { return inlined_.domain; }
+
+  /// Throws a Refusal if the policy's answers are not legal together.
+  Candidate build(const Policy& policy);
+  std::optional<Candidate> try_build(const Policy& policy);
+  /// Like `build`, but runs and verifies every rule, for `observer` to see.
+  Candidate trace(const Policy& policy, const Observer& observer) const;
+
+  /// The rules' own picks, or something plainer where those are refused. There is always one.
+  Candidate usual();
+  /// A legal schedule drawn from the whole space.
+  Candidate sample(Random& random);
+
+ private:
+  /// The result of the rules for the whole program, which few decisions affect.
+  struct Structure {
+    Schedule schedule;
+    std::vector<std::pair<Decision, Choice>> offered = {};  ///< Each question, and its answer.
+    std::vector<Decision> decisions = {};
+  };
+
+  Structure build_structure(const Policy& policy) const;
+
+  const Workload& workload_;
+  Schedule inlined_;
+  std::vector<Structure> structures_;
+};
+
+/// Equal for two schedules of a workload only if they round every result alike.
+std::string summation_order(const Candidate& candidate);
+
+}  // namespace redtune

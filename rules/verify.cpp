@@ -1,0 +1,49 @@
+#include <set>
+
+#include "rules/rules.h"
+
+namespace redtune {
+namespace {
+
+void verify_kernel(const Schedule& schedule, const Kernel& kernel, std::set<BufferId>& written) {
+  std::set<int> axes;
+  for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
+    for (const Axis& axis : loop->axes)
+      ensure(axes.insert(axis.id).second, "an axis appears twice in a kernel");
+    ensure(loop->vector == 1 || kernel.peel ||
+               schedule.domain.divides(loop->vector, loop->axes.back().extent),
+           "a vector overruns its axis");
+  }
+  if (kernel.part) axes.insert(kernel.part->id);
+  const auto check = [&](const Shape& index) {
+    for (const Expr& e : index) {
+      for_each_atom(e, [&](const Atom& atom) {
+        ensure(atom.kind != Atom::Kind::Axis || axes.contains(atom.id),
+               "a kernel uses another's axis");
+      });
+    }
+  };
+  for (const ValueId id : schedule.values_of(kernel)) {
+    const Value& value = schedule.values[id];
+    check(value.index);
+    ensure(value.kind != Value::Kind::Load || written.contains(value.buffer),
+           "a kernel reads what nothing wrote");
+  }
+  for (const Store& store : kernel.stores) {
+    check(store.index);
+    ensure(written.insert(store.buffer).second, "a buffer is written twice");
+  }
+}
+
+}  // namespace
+
+void verify(const Schedule& schedule) {
+  std::set<BufferId> written;
+  for (size_t i = 0; i < schedule.signature->input_count(); ++i)
+    written.insert(static_cast<BufferId>(i));
+  for (const Kernel& kernel : schedule.kernels) verify_kernel(schedule, kernel, written);
+  for (BufferId i = 0; schedule.argument(i) != nullptr; ++i)
+    ensure(written.contains(i), "an output is never written");
+}
+
+}  // namespace redtune
