@@ -1,0 +1,68 @@
+#include <array>
+
+#include "codegen/generate.h"
+
+namespace redtune {
+namespace {
+
+constexpr std::string_view kCpuAbi =
+#include "embedded/cpu_abi.h.inc"
+    ;
+constexpr std::string_view kTypes =
+#include "embedded/types.cuh.inc"
+    ;
+constexpr std::string_view kGpu =
+#include "embedded/gpu.cuh.inc"
+    ;
+constexpr std::string_view kCpu =
+#include "embedded/cpu.cuh.inc"
+    ;
+constexpr std::string_view kConvert =
+#include "embedded/convert.cuh.inc"
+    ;
+constexpr std::string_view kMemory =
+#include "embedded/memory.cuh.inc"
+    ;
+constexpr std::string_view kMath =
+#include "embedded/math.cuh.inc"
+    ;
+constexpr std::string_view kReducers =
+#include "embedded/reducers.cuh.inc"
+    ;
+constexpr std::string_view kBlock =
+#include "embedded/block.cuh.inc"
+    ;
+constexpr std::string_view kStaging =
+#include "embedded/staging.cuh.inc"
+    ;
+constexpr std::string_view kComplex =
+#include "embedded/complex.cuh.inc"
+    ;
+constexpr std::string_view kTuples =
+#include "embedded/tuples.cuh.inc"
+    ;
+constexpr std::string_view kCluster =
+#include "embedded/cluster.cuh.inc"
+    ;
+constexpr std::string_view kLastBlock =
+#include "embedded/last_block.cuh.inc"
+    ;
+
+constexpr std::array kExtras = {kStaging, kComplex, kTuples, kCluster, kLastBlock};
+
+}  // namespace
+
+std::string Generated::source(Platform platform) const {
+  const bool cpu = platform == Platform::Cpu;
+  std::string text(cpu ? kCpuAbi : "");
+  for (const std::string_view part :
+       {kTypes, cpu ? kCpu : kGpu, kConvert, kMemory, kMath, kReducers, kBlock})
+    text += part;
+  for (const Extra extra : extras) text += kExtras.at(static_cast<size_t>(extra));
+  text += kernels;
+  for (const Launch& launch : plan.launches)
+    text += cpu ? "CPU_ENTRY(" + launch.kernel + ")\n" : "";
+  return text;
+}
+
+}  // namespace redtune

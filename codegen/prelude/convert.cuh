@@ -1,0 +1,65 @@
+// Conversions between the element types.
+#pragma once
+
+namespace rt {
+
+template <class T> DEV T infinity() { return T(bit_cast<f32>(0x7f800000u)); }
+template <class T> DEV T not_a_number() { return T(bit_cast<f32>(0x7fc00000u)); }
+
+template <class T> DEV T highest() {
+  if constexpr (kFloat<T>) return infinity<T>();
+  else if constexpr (T(-1) > T(0)) return T(-1);
+  else return T(~0ull >> (65 - 8 * sizeof(T)));
+}
+template <class T> DEV T lowest() {
+  if constexpr (kFloat<T>) return -infinity<T>();
+  else return T(-1) > T(0) ? T(0) : T(-highest<T>() - 1);
+}
+
+// Narrow floats in plain arithmetic, for targets without the instructions.
+template <class T> DEV f32 decode(u32 code) {
+  constexpr u32 kSign = 1 << (8 * sizeof(T) - 1);
+  const u32 size = code & ~kSign;
+  f32 x = bit_cast<f32>(size << (23 - T::kDigits)) * bit_cast<f32>(u32(254 - T::kBias) << 23);
+  if (size > T::kLargest) x = size == T::kLargest + 1 && !kSame<T, f8e4m3> ? infinity<f32>() : not_a_number<f32>();
+  return code & kSign ? -x : x;
+}
+
+template <class T> DEV u32 encode(f32 x) {
+  constexpr u32 kSign = 1 << (8 * sizeof(T) - 1), kDropped = 23 - T::kDigits, kRebias = u32(127 - T::kBias) << 23;
+  constexpr u32 kLimit = T::kLargest + kHalf<T>;  // 16-bit types overflow to infinity; 8-bit ones saturate.
+  if (x != x) return kSign - 1;
+  const u32 size = bit_cast<u32>(x) & 0x7fffffffu;
+  u32 code = (size - kRebias + (1 << (kDropped - 1)) - 1 + (size >> kDropped & 1)) >> kDropped;
+  if (size < kRebias + (1 << 23)) {
+    // Adding this leaves the last place of a subnormal in the last place of the sum.
+    constexpr u32 kMagic = kRebias + ((kDropped + 1) << 23);
+    code = bit_cast<u32>(bit_cast<f32>(size) + bit_cast<f32>(kMagic)) - kMagic;
+  }
+  return (code < kLimit ? code : kLimit) | (bit_cast<u32>(x) >> 31 ? kSign : 0);
+}
+
+/// The value of a stored element.
+template <class T> DEV auto widen(T x) {
+  if constexpr (kNarrow<T>) return widen_part<T>(x.bits, 0);
+  else return x;
+}
+
+/// Rounds to odd, so that rounding again to a narrow type is as good as rounding once.
+template <class From> DEV f32 on_the_way_to_narrow(From x) {
+  const f32 near = f32(x);
+  if (kSame<From, f32> || f64(near) == f64(x) || x != x) return near;
+  return bit_cast<f32>((bit_cast<u32>(near) - (fabs(f64(near)) > fabs(f64(x)))) | 1);
+}
+
+template <class To, class From> DEV auto cast(From x) {
+  if constexpr (kNarrow<To>) {
+    return widen_part<To>(narrow_pair<To>(on_the_way_to_narrow(x), 0.f), 0);
+  } else if constexpr (kFloat<From> && kInteger<To>) {
+    return x != x ? To(0) : x <= From(lowest<To>()) ? lowest<To>() : x >= From(highest<To>()) ? highest<To>() : To(x);
+  } else {
+    return To(x);
+  }
+}
+
+}  // namespace rt

@@ -1,0 +1,110 @@
+// The twins of gpu.cuh, for the CPU back end. It follows the text of ir/cpu_abi.h.
+#pragma once
+
+#define DEV inline
+#define KERNEL(threads) static void
+#define UNROLL
+#define NO_UNROLL
+#define threadIdx rt::machine->thread
+#define blockIdx rt::machine->block
+#define gridDim rt::machine->grid
+
+#define LIBM(name, ...) \
+  extern "C" double name(__VA_ARGS__(double)); \
+  extern "C" float name##f(__VA_ARGS__(float));
+#define ONE(T) T
+#define TWO(T) T, T
+#define THREE(T) T, T, T
+LIBM(fabs, ONE) LIBM(sqrt, ONE) LIBM(exp, ONE) LIBM(exp2, ONE) LIBM(log, ONE) LIBM(log2, ONE)
+LIBM(log1p, ONE) LIBM(tanh, ONE) LIBM(erf, ONE) LIBM(floor, ONE) LIBM(ceil, ONE) LIBM(rint, ONE)
+LIBM(sin, ONE) LIBM(cos, ONE) LIBM(pow, TWO) LIBM(fmod, TWO) LIBM(fmin, TWO) LIBM(fmax, TWO)
+LIBM(hypot, TWO) LIBM(atan2, TWO) LIBM(copysign, TWO) LIBM(fma, THREE)
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+
+/// Gives the host a way to call kernel `name` with an array of pointers to its parameters.
+#define CPU_ENTRY(name) \
+  extern "C" void cpu_##name(redtune::CpuMachine* machine, void* const* parameters) { \
+    rt::machine = machine; \
+    rt::call(rt::name, parameters); \
+  }
+
+namespace rt {
+
+static redtune::CpuMachine* machine;
+
+template <class... Parameters> void call(void (*kernel)(Parameters...), void* const* next) {
+  struct InOrder {
+    InOrder(void (*kernel)(Parameters...), Parameters... parameters) { kernel(parameters...); }
+  };
+  InOrder{kernel, *static_cast<Parameters*>(*next++)...};
+}
+
+template <class To, class From> To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  return to;
+}
+
+template <class T> T* shared_at(int offset) { return reinterpret_cast<T*>(machine->shared + offset); }
+
+template <int Bytes> Unit<Bytes> read(const void* from) {
+  machine->check_access(from, Bytes);
+  return *static_cast<const Unit<Bytes>*>(from);
+}
+template <int Bytes> void write(void* to, Unit<Bytes> unit) {
+  machine->check_access(to, Bytes);
+  *static_cast<Unit<Bytes>*>(to) = unit;
+}
+DEV u32 read_coherent(const u32* from) { return read<4>(from).word[0]; }
+
+template <int Bytes> void copy_async(void* shared, const void* global) { write(shared, read<Bytes>(global)); }
+DEV void await_copies() {}
+
+DEV void make_opaque(u32&) {}
+DEV void assume(bool fact) {
+  if (!fact) machine->check_access(nullptr, 1);
+}
+
+DEV void sync_block() { machine->sync_block(); }
+DEV u32 shuffle_xor(u32 mask, u32 word, int distance) { return machine->shuffle(mask, word, threadIdx.x % 32 ^ distance); }
+DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return machine->shuffle(mask, word, lane); }
+
+DEV u32 take_ticket(u32* counter, u32 last) {
+  const u32 ticket = read_coherent(counter);
+  *counter = ticket >= last ? 0 : ticket + 1;
+  return ticket;
+}
+
+DEV void await_previous_kernel() {}
+
+DEV void cluster_announce() { machine->cluster_arrive(); }
+DEV void cluster_await_peers() { machine->cluster_wait(); }
+DEV void cluster_sync() {
+  machine->cluster_arrive();
+  machine->cluster_wait();
+}
+template <class T> T* in_peer(T* local, u32 rank) { return static_cast<T*>(machine->in_peer(local, rank)); }
+
+DEV f32 flushed(f32 x) { return fabsf(x) < 0x1p-126f ? copysignf(0, x) : x; }
+DEV f32 fast_exp2(f32 x) { return flushed(exp2f(x)); }
+DEV f32 fast_inverse(f32 x) { return flushed(1 / flushed(x)); }
+
+template <bool Max> f32 extreme_f32(f32 a, f32 b) { return (Max ? a > b : a < b) || a != a ? a : b; }
+
+template <class T> DEV f32 decode(u32 code);
+template <class T> DEV u32 encode(f32 x);
+
+template <class T> f32 widen_part(u32 word, int part) {
+  constexpr int kBits = 8 * sizeof(T);
+  return decode<T>(word >> kBits * part & ((1 << kBits) - 1));
+}
+template <class T> u32 narrow_pair(f32 low, f32 high) { return encode<T>(low) | encode<T>(high) << 8 * sizeof(T); }
+
+constexpr bool kComparesPairs = true;
+template <class T, bool Max> u32 extreme_pair(u32 a, u32 b) {
+  return narrow_pair<T>(extreme_f32<Max>(widen_part<T>(a, 0), widen_part<T>(b, 0)), extreme_f32<Max>(widen_part<T>(a, 1), widen_part<T>(b, 1)));
+}
+
+}  // namespace rt

@@ -1,0 +1,138 @@
+// Everything that needs PTX or a CUDA built-in. cpu.cuh has a twin for each.
+#pragma once
+
+#define DEV __device__ __forceinline__
+#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+namespace rt {
+
+constexpr int kArch = __CUDA_ARCH__ / 10;
+
+template <class To, class From> DEV To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+extern __shared__ __align__(16) u8 shared_memory[];
+template <class T> DEV T* shared_at(int offset) { return reinterpret_cast<T*>(shared_memory + offset); }
+
+// No pointer is __restrict__: that would let loads move above await_previous_kernel().
+template <int Bytes> DEV Unit<Bytes> read(const void* from) {
+  if constexpr (Bytes == 16) return bit_cast<Unit<16>>(uint4(*static_cast<const uint4*>(from)));
+  else if constexpr (Bytes == 8) return bit_cast<Unit<8>>(uint2(*static_cast<const uint2*>(from)));
+  else return *static_cast<const Unit<Bytes>*>(from);
+}
+template <int Bytes> DEV void write(void* to, Unit<Bytes> unit) {
+  if constexpr (Bytes == 16) *static_cast<uint4*>(to) = make_uint4(unit.word[0], unit.word[1], unit.word[2], unit.word[3]);
+  else if constexpr (Bytes == 8) *static_cast<uint2*>(to) = make_uint2(unit.word[0], unit.word[1]);
+  else *static_cast<Unit<Bytes>*>(to) = unit;
+}
+/// Reads what another block of this launch wrote.
+DEV u32 read_coherent(const u32* from) { return __ldcg(from); }
+
+template <int Bytes> DEV void copy_async(void* shared, const void* global) {
+  const u32 to = __cvta_generic_to_shared(shared);
+  if constexpr (kArch < 80) write(shared, read<Bytes>(global));
+  else if constexpr (Bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes) : "memory");
+}
+DEV void await_copies() {
+  if constexpr (kArch >= 80) asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+/// Hides a word's origin from the optimiser, so that what was computed from it is not kept.
+DEV void make_opaque(u32& word) { asm volatile("" : "+r"(word)); }
+DEV void assume(bool fact) { __builtin_assume(fact); }
+
+DEV void sync_block() { __syncthreads(); }
+DEV u32 shuffle_xor(u32 mask, u32 word, int distance) { return __shfl_xor_sync(mask, word, distance); }
+DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return __shfl_sync(mask, word, lane); }
+
+/// The counter's old value. It wraps to zero after `last`, so it needs no clearing.
+DEV u32 take_ticket(u32* counter, u32 last) {
+  u32 ticket;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(ticket) : "l"(counter), "r"(last) : "memory");
+  return ticket;
+}
+
+/// Waits for the previous kernel's results, then lets the next kernel's blocks take their places.
+DEV void await_previous_kernel() {
+  if constexpr (kArch >= 90) asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+#if __CUDA_ARCH__ >= 900
+// A block may write a peer's shared memory only once the peer runs: announce early, await late.
+DEV void cluster_announce() { asm volatile("barrier.cluster.arrive.relaxed;"); }
+DEV void cluster_await_peers() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+DEV void cluster_sync() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+template <class T> DEV T* in_peer(T* local, u32 rank) {
+  T* remote;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(local), "r"(rank));
+  return remote;
+}
+#endif
+
+// These two flush subnormal operands and results to zero.
+DEV f32 fast_exp2(f32 x) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+DEV f32 fast_inverse(f32 x) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+
+/// The larger or smaller one, or NaN if either is.
+template <bool Max> DEV f32 extreme_f32(f32 a, f32 b) {
+  if constexpr (kArch < 80) a = (Max ? a > b : a < b) || a != a ? a : b;
+  else if constexpr (Max) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+constexpr bool kComparesPairs = kArch >= 80;
+template <class T, bool Max> DEV u32 extreme_pair(u32 a, u32 b) {
+  if constexpr (kSame<T, f16> && Max) asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  else if constexpr (kSame<T, f16>) asm("min.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  else if constexpr (Max) asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  else asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+}
+
+template <class T> DEV f32 decode(u32 code);
+template <class T> DEV u32 encode(f32 x);
+
+/// Element number `part` of a word of narrow floats.
+template <class T> DEV f32 widen_part(u32 word, int part) {
+  if constexpr (kSame<T, bf16>) {
+    return __uint_as_float(part ? word & 0xffff0000u : word << 16);
+  } else if constexpr (kSame<T, f16>) {
+    f32 x;
+    if (part) asm("{.reg .f16 a, b; mov.b32 {a, b}, %1; cvt.f32.f16 %0, b;}" : "=f"(x) : "r"(word));
+    else asm("{.reg .f16 a, b; mov.b32 {a, b}, %1; cvt.f32.f16 %0, a;}" : "=f"(x) : "r"(word));
+    return x;
+  } else if constexpr (kSame<T, f8e5m2>) {
+    return widen_part<f16>(part % 2 ? word & 0xff00ff00u : word << 8 & 0xff00ff00u, part / 2);
+  } else if constexpr (kArch >= 89) {
+    u32 pair;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(word >> part / 2 * 16)));
+    return widen_part<f16>(pair, part % 2);
+  } else {
+    return decode<T>(word >> 8 * part & 0xff);
+  }
+}
+
+/// Two narrow floats side by side, `low` first.
+template <class T> DEV u32 narrow_pair(f32 low, f32 high) {
+  u32 pair;
+  u16 bytes;
+  if constexpr (kArch < (kHalf<T> ? 80 : 89)) pair = encode<T>(low) | encode<T>(high) << 8 * sizeof(T);
+  else if constexpr (kSame<T, bf16>) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  else if constexpr (kSame<T, f16>) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  else {
+    if constexpr (kSame<T, f8e4m3>) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
+    else asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
+    pair = bytes;
+  }
+  return pair;
+}
+
+}  // namespace rt

@@ -1,0 +1,111 @@
+// The reducers whose states have several fields. Each also takes tiles of partial states, field by field.
+#pragma once
+
+namespace rt {
+
+/// Visits the live elements of a tile.
+#define EACH_LIVE(v, live) \
+  UNROLL for (int u = 0; u < v.kSize; ++u) if (u == 0 || live(u)) UNROLL for (int j = 0; j < v[0].kSize; ++j)
+
+/// The first NaN, or else the first extreme. The lowest index wins in whatever order elements come.
+template <bool IsMax, class T, class I> struct Arg {
+  using Op = Extreme<IsMax>;
+  T value = Op::template identity<T>();
+  I index = highest<I>();
+
+  DEV I index_if(T best) const { return value == best || value != value ? index : highest<I>(); }
+
+  DEV void merge(const Arg& other) {
+    const T best = Op::apply(value, other.value);
+    index = minimum(index_if(best), other.index_if(best));
+    value = best;
+  }
+  template <class Values, class Indices, class Live> DEV void take(const Values& v, const Indices& i, Live live) {
+    Arg tile{fold_tile<Op>(v, live)};
+    if (IsMax ? tile.value < value : tile.value > value) return;
+    if (tile.value == tile.value) {
+      EACH_LIVE(v, live) if (v[u][j] == tile.value) tile.index = minimum(tile.index, i[u][j]);
+    } else {
+      EACH_LIVE(v, live) if (v[u][j] != v[u][j]) tile.index = minimum(tile.index, i[u][j]);
+    }
+    merge(tile);
+  }
+  template <class Group> DEV void across(Group lanes) {
+    const T best = lanes.template fold<Op>(value);
+    index = lanes.template fold<Extreme<false>>(index_if(best));
+    value = best;
+  }
+};
+template <class T, class I> using ArgMax = Arg<true, T, I>;
+template <class T, class I> using ArgMin = Arg<false, T, I>;
+
+/// Means are taken of differences from a sample, so that a large mean costs no accuracy and equal
+/// elements give exactly zero.
+template <class T> struct Moments {
+  T count = 0, mean = 0, m2 = 0;
+
+  DEV void merge(const Moments& other) {
+    const T share = count == 0 ? T(1) : other.count * fast_inverse(count + other.count);
+    const T delta = other.mean - mean;
+    m2 += fma(delta, delta * (count * share), other.m2);
+    mean = fma(delta, share, mean);
+    count += other.count;
+  }
+  template <class Tile, class Live> DEV void take(const Tile& v, Live live) {
+    Moments tile;
+    UNROLL for (int u = 0; u < v.kSize; ++u) if (u == 0 || live(u)) tile.count += v[0].kSize;
+    EACH_LIVE(v, live) if (u + j > 0) tile.mean += v[u][j] - v[0][0];
+    tile.mean = fma(tile.mean, fast_inverse(tile.count), v[0][0]);
+    EACH_LIVE(v, live) tile.m2 = fma(v[u][j] - tile.mean, v[u][j] - tile.mean, tile.m2);
+    merge(tile);
+  }
+  template <class Counts, class Means, class Squares, class Live>
+  DEV void take(const Counts& counts, const Means& means, const Squares& squares, Live live) {
+    EACH_LIVE(counts, live) merge({counts[u][j], means[u][j], squares[u][j]});
+  }
+  template <class Group> DEV void across(Group lanes) {
+    const T sample = lanes.first(mean);
+    const T total = lanes.template fold<Plus>(count);
+    const T centre = fma(lanes.template fold<Plus>(count * (mean - sample)), fast_inverse(fmax(total, T(1))), sample);
+    m2 = lanes.template fold<Plus>(fma(count * (mean - centre), mean - centre, m2));
+    mean = centre;
+    count = total;
+  }
+};
+
+/// `sum` is of exp(element - top), with an infinite top replaced by the nearest finite number, so
+/// that masked elements add 0. It is rescaled once a tile.
+template <class T> struct ExpSum {
+  T top = -infinity<T>(), sum = 0;
+
+  static DEV T finite(T x) {
+    constexpr T kLargest = kSame<T, f32> ? 0x1.fffffep127 : 0x1.fffffffffffffp1023;
+    return fmin(fmax(x, -kLargest), kLargest);
+  }
+  DEV void raise_to(T higher) {
+    sum *= exp(finite(top) - finite(higher));
+    top = higher;
+  }
+  DEV void merge(ExpSum other) {
+    raise_to(maximum(top, other.top));
+    other.raise_to(top);
+    sum += other.sum;
+  }
+  template <class Tile, class Live> DEV void take(const Tile& v, Live live) {
+    raise_to(maximum(top, fold_tile<Extreme<true>>(v, live)));
+    const T shift = finite(top);
+    T part = 0;
+    EACH_LIVE(v, live) part += exp(v[u][j] - shift);
+    sum += part;
+  }
+  template <class Tops, class Sums, class Live> DEV void take(const Tops& tops, const Sums& sums, Live live) {
+    raise_to(maximum(top, fold_tile<Extreme<true>>(tops, live)));
+    EACH_LIVE(tops, live) sum = fma(sums[u][j], exp(finite(tops[u][j]) - finite(top)), sum);
+  }
+  template <class Group> DEV void across(Group lanes) {
+    raise_to(lanes.template fold<Extreme<true>>(top));
+    sum = lanes.template fold<Plus>(sum);
+  }
+};
+
+}  // namespace rt
