@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <utility>
+
+#include "device/fibers.h"
+#include "device/shared_library.h"
+#include "ir/file.h"
+
+namespace redtune {
+namespace {
+
+class HostBinary final : public Binary {
+ public:
+  explicit HostBinary(std::string_view bytes) : library_(saved(bytes)) {
+    if (!library_)
+      throw WorkError("cannot load a kernel for the CPU back end: {}",
+                      dlerror());  // NOLINT(concurrency-mt-unsafe)
+  }
+
+  void* kernel(const Launch& launch) override {
+    return library_.find<void*>("cpu_" + launch.kernel);
+  }
+
+ private:
+  std::string saved(std::string_view bytes) const {
+    write_file(folder_ / "kernels.so", bytes);
+    return folder_ / "kernels.so";
+  }
+
+  TemporaryFolder folder_;
+  SharedLibrary library_;
+};
+
+class Cpu final : public Device {
+ public:
+  Cpu(Target target, u64 seed) : target_(std::move(target)), random_(seed) {}
+
+  Backend backend() const override { return Backend::Cpu; }
+  const Target& target() const override { return target_; }
+  std::unique_ptr<Binary> load(std::string_view bytes) override {
+    return std::make_unique<HostBinary>(bytes);
+  }
+
+  void launch(const KernelCall& call) override {
+    if (call.grid_y > kMaxGridY || call.grid_y % call.cluster != 0 ||
+        std::cmp_greater(call.cluster, target_.max_cluster) ||
+        call.shared_bytes > target_.shared_per_block) {
+      throw WorkError("the launch exceeds the limits of {}", target_.name);
+    }
+    run_grid(call, allocations_, random_);
+  }
+
+  void* stream() override { return nullptr; }
+
+  std::shared_ptr<char> allocate(i64 bytes, i64 offset) override {
+    constexpr i64 kAlignment = 256;
+    auto* base = static_cast<char*>(
+        std::aligned_alloc(kAlignment, round_up(bytes + offset + 1, kAlignment)));
+    if (base == nullptr) throw WorkError("out of memory: {} more bytes do not fit", bytes);
+    allocations_[base + offset] = bytes;
+    return {base + offset, [this, base](char* start) {
+              allocations_.erase(start);
+              std::free(base);
+            }};
+  }
+
+  void fill(void* to, unsigned char byte, i64 bytes) override {
+    std::fill_n(static_cast<unsigned char*>(to), bytes, byte);
+  }
+  void copy(void* to, const void* from, i64 bytes) override {
+    std::copy_n(static_cast<const char*>(from), bytes, static_cast<char*>(to));
+  }
+  void synchronize() override {}
+
+  Replay record(const std::function<void()>& launches) override {
+    return [launches] {
+      const auto start = std::chrono::steady_clock::now();
+      launches();
+      return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+          .count();
+    };
+  }
+
+ private:
+  Target target_;
+  std::mt19937_64 random_;
+  Allocations allocations_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu(Target target, u64 seed) {
+  return std::make_unique<Cpu>(std::move(target), seed);
+}
+
+}  // namespace redtune

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "ir/plan.h"
+#include "ir/target.h"
+
+namespace redtune {
+
+enum class Backend : std::uint8_t { Gpu, Cpu };
+
+/// Loaded machine code.
+class Binary {
+ public:
+  virtual ~Binary() = default;
+  /// A handle to the launch's kernel, made ready for its shared memory and cluster size.
+  virtual void* kernel(const Launch& launch) = 0;
+};
+
+struct KernelCall {
+  void* kernel = nullptr;
+  unsigned grid_x = 1;
+  unsigned grid_y = 1;
+  unsigned threads = 1;
+  unsigned cluster = 1;
+  unsigned shared_bytes = 0;
+  bool early = false;  ///< It may start before the stream's previous kernel has ended.
+  void** parameters = nullptr;
+  void* stream = nullptr;
+};
+
+/// Something that runs kernels. Failures throw WorkError.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual Backend backend() const = 0;
+  virtual const Target& target() const = 0;
+  virtual std::unique_ptr<Binary> load(std::string_view bytes) = 0;
+  /// Safe to call from any thread.
+  virtual void launch(const KernelCall& call) = 0;
+
+  // The rest serves redtune's own commands, from one thread, in the order of `stream()`.
+
+  virtual void* stream() = 0;
+  /// `bytes` that begin `offset` bytes past a 256-byte boundary. They must not outlive the device.
+  virtual std::shared_ptr<char> allocate(i64 bytes, i64 offset) = 0;
+  virtual void fill(void* to, unsigned char byte, i64 bytes) = 0;
+  /// Either side may be host memory.
+  virtual void copy(void* to, const void* from, i64 bytes) = 0;
+  virtual void synchronize() = 0;
+
+  /// Runs recorded launches again, and gives their time in microseconds.
+  using Replay = std::function<double()>;
+  virtual Replay record(const std::function<void()>& launches) = 0;
+};
+
+/// 0 where there is no driver.
+int gpu_count();
+std::unique_ptr<Device> open_gpu(int ordinal);
+
+/// Runs host builds of generated code, with threads as fibers in an order drawn from `seed`.
+/// It checks every address and its alignment, poisons memory, and reports stuck barriers.
+std::unique_ptr<Device> open_cpu(Target target, u64 seed);
+
+}  // namespace redtune

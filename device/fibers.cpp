@@ -1,0 +1,227 @@
+#include "device/fibers.h"
+
+#include <boost/context/detail/fcontext.hpp>
+#include <sanitizer/asan_interface.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "ir/cpu_abi.h"
+#include "ir/error.h"
+
+namespace redtune {
+namespace {
+
+// Boost's bare switch, since a fiber that is stuck in generated code cannot be unwound.
+namespace context = boost::context::detail;
+
+constexpr unsigned kWarp = 32;
+constexpr size_t kStackBytes = 128 << 10;
+constexpr unsigned char kPoison = 0xFF;
+
+struct Fiber {
+  context::fcontext_t resume = nullptr;
+  unsigned rank = 0;
+  unsigned thread = 0;
+  unsigned word = 0;    ///< Offered to a shuffle, then received from it.
+  unsigned source = 0;  ///< The lane that it wants to hear from.
+  unsigned mask = 0;    ///< Of the shuffle that it waits in.
+  size_t cluster_arrivals = 0;
+};
+
+struct Block {
+  struct alignas(16) Line {
+    std::array<unsigned char, 16> bytes;
+  };
+
+  std::vector<Line> shared;
+  std::vector<Fiber*> at_barrier;
+  std::vector<unsigned> in_shuffle;  ///< A mask for each warp.
+  unsigned running = 0;
+
+  unsigned char* memory() { return shared[0].bytes.data(); }
+};
+
+class Grid final : public CpuMachine {
+ public:
+  Grid(const KernelCall& call, const Allocations& allocations, std::mt19937_64& random)
+      : call_(call),
+        allocations_(allocations),
+        random_(random),
+        fibers_(size_t{call.threads} * call.cluster),
+        blocks_(call.cluster),
+        stacks_(new char[fibers_.size() * kStackBytes]) {
+    grid = {call.grid_x, call.grid_y};
+  }
+  Grid(const Grid&) = delete;
+  Grid& operator=(const Grid&) = delete;
+  ~Grid() { ASAN_UNPOISON_MEMORY_REGION(stacks_.get(), fibers_.size() * kStackBytes); }
+
+  void run() {
+    std::vector<size_t> order(size_t{grid.x} * (grid.y / call_.cluster));
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random_);
+    for (size_t i = 0; i < fibers_.size(); ++i) {
+      fibers_[i] = {context::make_fcontext(&stacks_[i * kStackBytes] + kStackBytes, kStackBytes,
+                                           &Grid::start),
+                    static_cast<unsigned>(i / call_.threads),
+                    static_cast<unsigned>(i % call_.threads)};
+    }
+    for (const size_t cluster : order)
+      run_cluster(cluster % grid.x, cluster / grid.x * call_.cluster);
+  }
+
+  void sync_block() override {
+    std::vector<Fiber*>& waiting = blocks_[current_->rank].at_barrier;
+    waiting.push_back(current_);
+    if (waiting.size() == call_.threads) release(waiting);
+    pause();
+  }
+
+  void cluster_arrive() override {
+    ++current_->cluster_arrivals;
+    if (++cluster_arrivals_ % fibers_.size() == 0) release(at_cluster_barrier_);
+  }
+
+  void cluster_wait() override {
+    if (cluster_arrivals_ >= current_->cluster_arrivals * fibers_.size()) return;
+    at_cluster_barrier_.push_back(current_);
+    pause();
+  }
+
+  void* in_peer(void* local, unsigned rank) override {
+    if (cluster_arrivals_ < fibers_.size())
+      fail("a peer's shared memory is used before that block is known to run");
+    if (rank >= blocks_.size() || blocks_[rank].running == 0)
+      fail("a peer's shared memory is used after that block has ended");
+    return blocks_[rank].memory() + (static_cast<unsigned char*>(local) - shared);
+  }
+
+  unsigned shuffle(unsigned mask, unsigned word, unsigned source) override {
+    Fiber& self = *current_;
+    const unsigned lane = self.thread % kWarp;
+    if ((mask >> lane & mask >> source & 1) == 0)
+      fail("a shuffle's mask leaves out a lane that takes part");
+    self.word = word;
+    self.source = source;
+    self.mask = mask;
+    unsigned& arrived = blocks_[self.rank].in_shuffle[self.thread / kWarp];
+    arrived |= 1U << lane;
+    if ((arrived & mask) == mask && exchange_words({&self - lane, kWarp}, mask)) arrived &= ~mask;
+    pause();
+    return self.word;
+  }
+
+  void check_access(const void* address, unsigned bytes) override {
+    if (reinterpret_cast<std::uintptr_t>(address) % bytes != 0) fail("a misaligned access");
+    const auto within = [&](const void* start, i64 size) {
+      const std::uintptr_t offset =
+          reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start);
+      return std::cmp_less(offset, size) && std::cmp_less_equal(offset + bytes, size);
+    };
+    if (within(shared, call_.shared_bytes)) return;
+    const auto after = allocations_.upper_bound(static_cast<const char*>(address));
+    if (after == allocations_.begin() || !within(std::prev(after)->first, std::prev(after)->second))
+      fail("an access outside every buffer");
+  }
+
+ private:
+  /// A fiber runs the kernel once for each cluster.
+  static void start(context::transfer_t from) {
+    Grid& self = *static_cast<Grid*>(from.data);
+    self.scheduler_ = from.fctx;
+    while (true) {
+      reinterpret_cast<CpuEntry>(self.call_.kernel)(&self, self.call_.parameters);
+      --self.blocks_[self.current_->rank].running;
+      self.pause();
+    }
+  }
+
+  void pause() { scheduler_ = context::jump_fcontext(scheduler_, nullptr).fctx; }
+
+  /// Never returns: the scheduler throws instead.
+  void fail(const char* fault) {
+    fault_ = fault;
+    pause();
+  }
+
+  void release(std::vector<Fiber*>& waiting) {
+    ready_.insert(ready_.end(), waiting.begin(), waiting.end());
+    waiting.clear();
+  }
+
+  /// Fails if some lane of `mask` waits in a shuffle of other lanes.
+  bool exchange_words(std::span<Fiber> warp, unsigned mask) {
+    std::array<unsigned, kWarp> offered{};
+    for (unsigned lane = 0; lane < kWarp; ++lane) {
+      if ((mask >> lane & 1) != 0 && warp[lane].mask != mask) return false;
+      offered[lane] = warp[lane].word;
+    }
+    for (unsigned lane = 0; lane < kWarp; ++lane) {
+      if ((mask >> lane & 1) == 0) continue;
+      warp[lane].word = offered[warp[lane].source];
+      ready_.push_back(&warp[lane]);
+    }
+    return true;
+  }
+
+  void run_cluster(unsigned x, unsigned first_y) {
+    Block::Line poisoned{};
+    poisoned.bytes.fill(kPoison);
+    for (Block& each : blocks_) {
+      each.shared.assign(call_.shared_bytes / sizeof(Block::Line) + kGuardLines, poisoned);
+      each.in_shuffle.assign(call_.threads / kWarp, 0);
+      each.running = call_.threads;
+    }
+    cluster_arrivals_ = 0;
+    for (Fiber& fiber : fibers_) ready_.emplace_back(&fiber)->cluster_arrivals = 0;
+
+    while (!ready_.empty()) {
+      std::swap(ready_[random_() % ready_.size()], ready_.back());
+      current_ = ready_.back();
+      ready_.pop_back();
+      thread = {current_->thread, 0};
+      block = {x, first_y + current_->rank};
+      shared = blocks_[current_->rank].memory();
+      current_->resume = context::jump_fcontext(current_->resume, this).fctx;
+      if (fault_ != nullptr)
+        throw WorkError("{} in thread {} of block ({}, {})", fault_, thread.x, block.x, block.y);
+    }
+    for (Block& each : blocks_) {
+      if (each.running > 0)
+        throw WorkError("block ({}, {}) is stuck at a barrier or shuffle", x, first_y);
+      const std::span<unsigned char> all(each.memory(), each.shared.size() * sizeof(Block::Line));
+      if (std::ranges::any_of(all.subspan(call_.shared_bytes),
+                              [](unsigned char byte) { return byte != kPoison; })) {
+        throw WorkError("block ({}, {}) wrote past its shared memory", x, first_y);
+      }
+    }
+  }
+
+  static constexpr size_t kGuardLines = 16;
+
+  const KernelCall& call_;
+  const Allocations& allocations_;
+  std::mt19937_64& random_;
+  std::vector<Fiber> fibers_;
+  std::vector<Block> blocks_;
+  std::unique_ptr<char[]>
+      stacks_;  // NOLINT(modernize-avoid-c-arrays): a vector would touch every page.
+  std::vector<Fiber*> ready_;
+  std::vector<Fiber*> at_cluster_barrier_;
+  size_t cluster_arrivals_ = 0;
+  Fiber* current_ = nullptr;
+  context::fcontext_t scheduler_ = nullptr;
+  const char* fault_ = nullptr;
+};
+
+}  // namespace
+
+void run_grid(const KernelCall& call, const Allocations& allocations, std::mt19937_64& random) {
+  Grid(call, allocations, random).run();
+}
+
+}  // namespace redtune

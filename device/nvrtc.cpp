@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
+#include "device/compilers.h"
+#include "device/shared_library.h"
+
+namespace redtune {
+namespace {
+
+struct Nvrtc {
+  SharedLibrary library;
+  REDTUNE_IMPORT(nvrtcVersion);
+  REDTUNE_IMPORT(nvrtcGetErrorString);
+  REDTUNE_IMPORT(nvrtcCreateProgram);
+  REDTUNE_IMPORT(nvrtcDestroyProgram);
+  REDTUNE_IMPORT(nvrtcCompileProgram);
+  REDTUNE_IMPORT(nvrtcGetProgramLogSize);
+  REDTUNE_IMPORT(nvrtcGetProgramLog);
+  REDTUNE_IMPORT(nvrtcGetCUBINSize);
+  REDTUNE_IMPORT(nvrtcGetCUBIN);
+
+  void check(nvrtcResult result) const {
+    if (result != NVRTC_SUCCESS) throw WorkError("NVRTC failed: {}", nvrtcGetErrorString(result));
+  }
+
+  std::pair<int, int> version() const {
+    std::pair<int, int> number;
+    check(nvrtcVersion(&number.first, &number.second));
+    return number;
+  }
+};
+
+Nvrtc load_nvrtc() {
+  const char* chosen = std::getenv("REDTUNE_NVRTC");  // NOLINT(concurrency-mt-unsafe)
+  const std::vector<std::string> names =
+      chosen != nullptr
+          ? std::vector<std::string>{chosen}
+          : std::vector<std::string>{REDTUNE_NVRTC_LIBRARY, "libnvrtc.so.13", "libnvrtc.so.12"};
+  for (const std::string& name : names) {
+    SharedLibrary library(name, RTLD_NODELETE);
+    if (!library) continue;
+    Nvrtc loaded{std::move(library)};
+    // NVRTC looks for its built-ins by name, which fails outside the library path unless they are
+    // loaded.
+    const auto [major, minor] = loaded.version();
+    const SharedLibrary builtins(std::filesystem::path(name).replace_filename(
+                                     fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)),
+                                 RTLD_NODELETE);
+    return loaded;
+  }
+  throw WorkError("cannot load NVRTC from {}; set REDTUNE_NVRTC to the path of libnvrtc.so",
+                  fmt::join(names, " or "));
+}
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc kNvrtc = load_nvrtc();
+  return kNvrtc;
+}
+
+std::vector<const char*> flags() {
+  // Without contraction, results do not depend on what the optimiser happens to fuse.
+  std::vector<const char*> all = {"--std=c++17", "--fmad=false",
+                                  "--device-as-default-execution-space", "--disable-warnings",
+                                  "--modify-stack-limit=false"};
+  if (nvrtc().version() >= std::pair(12, 9)) all.push_back("--no-cache");
+  return all;
+}
+
+}  // namespace
+
+std::string nvrtc_version() {
+  const auto [major, minor] = nvrtc().version();
+  return fmt::format("{}.{}", major, minor);
+}
+
+std::string nvrtc_identity() {
+  return fmt::format("{} {}", nvrtc_version(), fmt::join(flags(), " "));
+}
+
+std::string compile_cubin(const std::string& source, int arch) {
+  const Nvrtc& api = nvrtc();
+  nvrtcProgram program = nullptr;
+  api.check(api.nvrtcCreateProgram(&program, source.c_str(), "redtune.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(
+      &program, api.nvrtcDestroyProgram);
+
+  const std::string architecture = fmt::format("--gpu-architecture=sm_{}", arch);
+  std::vector<const char*> options = flags();
+  options.push_back(architecture.c_str());
+  size_t size = 0;
+  if (api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) !=
+      NVRTC_SUCCESS) {
+    api.check(api.nvrtcGetProgramLogSize(program, &size));
+    std::string log(size, '\0');
+    api.check(api.nvrtcGetProgramLog(program, log.data()));
+    throw CompileError("NVRTC: {}", log.substr(0, log.find('\0')));
+  }
+  api.check(api.nvrtcGetCUBINSize(program, &size));
+  std::string cubin(size, '\0');
+  api.check(api.nvrtcGetCUBIN(program, cubin.data()));
+  return cubin;
+}
+
+}  // namespace redtune

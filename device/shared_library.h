@@ -1,0 +1,42 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <memory>
+#include <string>
+
+#include "ir/error.h"
+
+namespace redtune {
+
+class SharedLibrary {
+ public:
+  /// Empty if `name` cannot be loaded.
+  explicit SharedLibrary(const std::string& name, int flags = 0)
+      : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | flags)) {}
+
+  explicit operator bool() const { return handle_ != nullptr; }
+
+  template <class Pointer>
+  Pointer find(const std::string& symbol) const {
+    void* address = dlsym(handle_.get(), symbol.c_str());
+    if (address == nullptr) throw WorkError("a library lacks {}; it may be too old", symbol);
+    return reinterpret_cast<Pointer>(address);
+  }
+
+ private:
+  struct Closer {
+    void operator()(void* handle) const { dlclose(handle); }
+  };
+
+  std::unique_ptr<void, Closer> handle_;
+};
+
+}  // namespace redtune
+
+// Declares a member that points to the function of the same name in `library`. The name is expanded
+// first, because CUDA's headers map many to versioned symbols.
+#define REDTUNE_QUOTE(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define REDTUNE_IMPORT(name) \
+  decltype(&::name) name = library.find<decltype(&::name)>(REDTUNE_QUOTE(name))
