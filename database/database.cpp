@@ -1,0 +1,229 @@
+#include "database/database.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <sqlite3.h>
+
+#include "ir/error.h"
+#include "ir/hash.h"
+#include "ir/json.h"
+
+namespace redtune {
+namespace {
+
+constexpr int kApplicationId = 0x52544E45;  // "RTNE"
+constexpr int kSchemaVersion = 1;
+constexpr int kBusyTimeoutMs = 120'000;
+
+// The rollback journal stays: WAL fails on network file systems and in read-only folders.
+constexpr const char* kSchema = R"sql(
+CREATE TABLE definitions (hash TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE studies (
+  id INTEGER PRIMARY KEY, definition TEXT NOT NULL REFERENCES definitions, target TEXT NOT NULL,
+  search_space INTEGER NOT NULL, nvrtc TEXT NOT NULL, method TEXT NOT NULL,
+  UNIQUE (definition, target, search_space, nvrtc, method));
+CREATE TABLE trials (
+  id INTEGER PRIMARY KEY, study INTEGER NOT NULL REFERENCES studies, domain TEXT NOT NULL,
+  point TEXT NOT NULL, config TEXT NOT NULL, source TEXT NOT NULL, status TEXT NOT NULL,
+  time_us REAL, message TEXT NOT NULL, created INTEGER NOT NULL);
+CREATE INDEX trials_of_study ON trials (study);
+CREATE TABLE tables (
+  id INTEGER PRIMARY KEY, definition TEXT NOT NULL REFERENCES definitions, target TEXT NOT NULL,
+  basis TEXT NOT NULL, json TEXT NOT NULL, checksum TEXT NOT NULL, UNIQUE (definition, target));
+CREATE TABLE cubins (
+  owner INTEGER NOT NULL REFERENCES tables, hash TEXT NOT NULL, bytes BLOB NOT NULL,
+  PRIMARY KEY (owner, hash));
+CREATE TABLE names (
+  name TEXT NOT NULL, target TEXT NOT NULL, definition TEXT NOT NULL REFERENCES definitions,
+  published INTEGER NOT NULL, PRIMARY KEY (name, target));
+)sql";
+
+template <class... Values>
+SQLite::Statement statement(const SQLite::Database& sql, const char* text,
+                            const Values&... values) {
+  SQLite::Statement prepared(sql, text);
+  int index = 0;
+  (prepared.bind(++index, values), ...);
+  return prepared;
+}
+
+int pragma(SQLite::Database& sql, const std::string& name) {
+  return sql.execAndGet("PRAGMA " + name).getInt();
+}
+
+std::string store_definition(SQLite::Database& sql, const std::string& definition) {
+  std::string hash = stable_hash(definition);
+  statement(sql, "INSERT OR IGNORE INTO definitions VALUES (?, ?)", hash, definition).exec();
+  return hash;
+}
+
+std::optional<i64> find_study(const SQLite::Database& sql, const Study& study) {
+  SQLite::Statement found = statement(sql,
+                                      "SELECT id FROM studies WHERE (definition, target, "
+                                      "search_space, nvrtc, method) = (?, ?, ?, ?, ?)",
+                                      stable_hash(study.definition), study.target,
+                                      kSearchSpaceVersion, study.nvrtc, study.method);
+  return found.executeStep() ? std::optional(found.getColumn(0).getInt64()) : std::nullopt;
+}
+
+void store_table(SQLite::Database& sql, const std::string& definition, const Table& table) {
+  statement(sql,
+            "DELETE FROM cubins WHERE owner IN (SELECT id FROM tables WHERE definition = ? AND "
+            "target = ?)",
+            definition, table.target.name)
+      .exec();
+  const std::string json = Json(table).dump();
+  statement(sql, "REPLACE INTO tables VALUES (NULL, ?, ?, ?, ?, ?)", definition, table.target.name,
+            std::string(name_of(table.basis())), json, stable_hash(json))
+      .exec();
+  const i64 owner = sql.getLastInsertRowid();
+  for (const auto& [hash, bytes] : table.cubins) {
+    SQLite::Statement insert = statement(sql, "INSERT INTO cubins VALUES (?, ?, ?)", owner, hash);
+    insert.bindNoCopy(3, bytes.data(), static_cast<int>(bytes.size()));
+    insert.exec();
+  }
+}
+
+}  // namespace
+
+template <class Work>
+auto Database::guarded(Work work) const {
+  const std::scoped_lock lock(mutex_);
+  try {
+    return work();
+  } catch (const SQLite::Exception& error) {
+    if (error.getErrorCode() == SQLITE_NOTADB)
+      throw InputError("{} is not a redtune database", path_.string());
+    if (error.getErrorCode() == SQLITE_CORRUPT)
+      throw InputError("{} is damaged or truncated", path_.string());
+    if (error.getErrorCode() == SQLITE_CANTOPEN)
+      throw InputError("cannot open the database {}", path_.string());
+    throw WorkError("{}: {}", path_.string(), error.what());
+  } catch (const Json::exception& error) {
+    throw InputError("{} is damaged: {}", path_.string(), error.what());
+  }
+}
+
+Database::Database(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
+  if (mode == Mode::Read && !std::filesystem::exists(path_))
+    throw InputError("the database {} does not exist", path_.string());
+  guarded([&] { prepare(mode); });
+}
+
+Database::~Database() = default;
+
+void Database::prepare(Mode mode) {
+  // Readers ask for write access too, so that they can roll back what a killed writer left. SQLite
+  // falls back on reading where it may not write. An absolute path is never taken for a URI.
+  const int flags = SQLite::OPEN_READWRITE | (mode == Mode::Write ? SQLite::OPEN_CREATE : 0);
+  sql_ = std::make_unique<SQLite::Database>(std::filesystem::absolute(path_).string(), flags,
+                                            kBusyTimeoutMs);
+  const auto is_blank = [&] {
+    return pragma(*sql_, "application_id") == 0 &&
+           sql_->execAndGet("SELECT count(*) FROM sqlite_master").getInt() == 0;
+  };
+  if (is_blank() && mode == Mode::Read)
+    throw InputError("the database {} is empty", path_.string());
+  if (is_blank()) {
+    SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (is_blank())
+      sql_->exec(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {};", kSchema,
+                             kApplicationId, kSchemaVersion));
+    transaction.commit();
+  }
+  if (pragma(*sql_, "application_id") != kApplicationId)
+    throw InputError("{} is not a redtune database", path_.string());
+  if (const int version = pragma(*sql_, "user_version"); version != kSchemaVersion) {
+    throw InputError("{} has format version {}, and this redtune reads version {}; upgrade redtune",
+                     path_.string(), version, kSchemaVersion);
+  }
+}
+
+void Database::add_trials(const Study& study, const std::vector<Trial>& trials) {
+  if (trials.empty()) return;
+  guarded([&] {
+    SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
+    statement(*sql_, "INSERT OR IGNORE INTO studies VALUES (NULL, ?, ?, ?, ?, ?)",
+              store_definition(*sql_, study.definition), study.target, kSearchSpaceVersion,
+              study.nvrtc, study.method)
+        .exec();
+    const i64 id = find_study(*sql_, study).value_or(0);
+    for (const Trial& trial : trials) {
+      SQLite::Statement insert = statement(
+          *sql_, "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?8, ?7, strftime('%s'))", id,
+          trial.domain, trial.point, config_to_json(trial.config).dump(), trial.source,
+          trial.status, trial.message);
+      if (trial.time_us) insert.bind(8, *trial.time_us);
+      insert.exec();
+    }
+    transaction.commit();
+  });
+}
+
+std::vector<Trial> Database::trials(const Study& study) const {
+  return guarded([&] {
+    std::vector<Trial> found;
+    SQLite::Statement row = statement(*sql_,
+                                      "SELECT domain, point, config, source, status, time_us, "
+                                      "message FROM trials WHERE study = ? ORDER BY id",
+                                      find_study(*sql_, study).value_or(0));
+    const auto text = [&](int column) { return row.getColumn(column).getString(); };
+    while (row.executeStep()) {
+      const std::optional<double> time =
+          row.isColumnNull(5) ? std::nullopt : std::optional(row.getColumn(5).getDouble());
+      found.push_back({text(0), text(1), config_from_json(Json::parse(text(2))), text(3), text(4),
+                       time, text(6)});
+    }
+    return found;
+  });
+}
+
+bool Database::publish(const Table& table) {
+  return guarded([&] {
+    SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
+    const std::string definition = store_definition(*sql_, table.definition);
+    const bool outranked =
+        table.basis() == Basis::Predicted &&
+        statement(*sql_,
+                  "SELECT 1 FROM tables WHERE definition = ? AND target = ? AND basis = 'measured'",
+                  definition, table.target.name)
+            .executeStep();
+    if (!outranked) store_table(*sql_, definition, table);
+    statement(*sql_, "REPLACE INTO names VALUES (?, ?, ?, strftime('%s'))", table.workload,
+              table.target.name, definition)
+        .exec();
+    transaction.commit();
+    return !outranked;
+  });
+}
+
+std::vector<Table> Database::tables() const {
+  return guarded([&] {
+    std::vector<Table> found;
+    // While this statement is under way its lock holds, so the cubins are of the same moment.
+    SQLite::Statement row = statement(*sql_,
+                                      "SELECT name, id, json, checksum FROM names JOIN tables "
+                                      "USING (definition, target) ORDER BY name, target");
+    while (row.executeStep()) {
+      const std::string json = row.getColumn(2).getString();
+      const std::string name = row.getColumn(0).getString();
+      const InputError damaged("{} is damaged: the table of \"{}\" fails its checksum",
+                               path_.string(), name);
+      if (stable_hash(json) != row.getColumn(3).getString()) throw InputError(damaged);
+      Table& table = found.emplace_back(Json::parse(json).get<Table>());
+      table.workload = name;
+      SQLite::Statement cubin =
+          statement(*sql_, "SELECT bytes FROM cubins WHERE owner = ?", row.getColumn(1).getInt64());
+      while (cubin.executeStep()) {
+        std::string bytes = cubin.getColumn(0).getString();
+        const std::string hash = stable_hash(bytes);
+        table.cubins[hash] = std::move(bytes);
+      }
+      for (const Entry& entry : table.entries) {
+        if (!table.cubins.contains(entry.cubin)) throw InputError(damaged);
+      }
+    }
+    return found;
+  });
+}
+
+}  // namespace redtune

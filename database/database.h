@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+#include "ir/table.h"
+
+namespace SQLite {  // NOLINT(readability-identifier-naming)
+class Database;
+}
+
+namespace redtune {
+
+/// One attempt at one schedule and shape, whatever came of it.
+struct Trial {
+  std::string domain;  ///< The buckets, multiples and alignment that it was built for.
+  std::string point;
+  Config config;
+  std::string source;  ///< The hash of its source, compiler and flags.
+  std::string status;  ///< `ok`, or what went wrong.
+  std::optional<double> time_us = {};
+  std::string message = {};
+};
+
+/// What a set of trials has in common.
+struct Study {
+  std::string definition;
+  std::string target;
+  std::string nvrtc;
+  std::string method;  ///< How times were obtained. Those of different methods never mix.
+};
+
+/// The SQLite file. Threads may share one, and processes may share the file.
+///
+/// A file that is not a redtune database, or is newer than this release, is an InputError and is
+/// left untouched. Every write is one transaction.
+class Database {
+ public:
+  enum class Mode : std::uint8_t { Read, Write };
+
+  /// `Write` creates the file if it is missing.
+  Database(std::filesystem::path path, Mode mode);
+  ~Database();
+
+  void add_trials(const Study& study, const std::vector<Trial>& trials);
+  /// Oldest first.
+  std::vector<Trial> trials(const Study& study) const;
+
+  /// Gives the table's name to its definition, and makes it that definition's table on its target.
+  /// Returns false, and keeps the old table, if that one is measured and this one only predicted.
+  bool publish(const Table& table);
+
+  /// The current table of each name and target, ordered by both.
+  std::vector<Table> tables() const;
+
+ private:
+  template <class Work>
+  auto guarded(Work work) const;
+  void prepare(Mode mode);
+
+  std::filesystem::path path_;
+  mutable std::mutex mutex_;
+  std::unique_ptr<SQLite::Database> sql_;
+};
+
+}  // namespace redtune

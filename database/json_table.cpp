@@ -1,0 +1,130 @@
+#include "database/json_table.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/error.h"
+
+namespace redtune {
+namespace {
+
+constexpr const char* kFormat = "redtune-table";
+constexpr int kVersion = 1;
+
+Target target_named(const Json& json, const std::string& name) {
+  for (const Json& target : json.value("targets", Json::array())) {
+    if (target.at("name") == name) return checked_target(target.get<Target>());
+  }
+  return find_target(name);
+}
+
+std::string definition_of(const Json& json, const std::string& name, const std::string& target) {
+  for (const Json& workload : json.at("workloads")) {
+    if (workload.at("name") != name) continue;
+    const Json& targets = workload.at("targets");
+    if (std::ranges::count(targets, Json(target)) > 0) return workload.at("definition").dump();
+  }
+  throw InputError("it has no definition of \"{}\" for {}", name, target);
+}
+
+bool overlap(const Bucket& a, const Bucket& b) {
+  return std::ranges::equal(a, b,
+                            [](Range x, Range y) { return x.low <= y.high && y.low <= x.high; });
+}
+
+void check_coverage(const Table& table) {
+  if (std::ranges::count_if(table.entries, [](const Entry& e) { return e.domain.general; }) != 1) {
+    throw InputError("\"{}\" needs exactly one entry whose bucket is null", table.workload);
+  }
+  // Sizes are compared modulo 2^64, which a gap is not going to hit by accident.
+  const auto size_of = [](const Bucket& bucket) {
+    u64 size = 1;
+    for (const Range& range : bucket) size *= static_cast<u64>(range.high - range.low) + 1;
+    return size;
+  };
+  std::vector<Bucket> buckets;
+  u64 covered = 0;
+  for (const Entry& entry : table.entries) {
+    if (entry.basis != table.basis())
+      throw InputError("\"{}\" mixes measured and predicted entries", table.workload);
+    const Bucket& bucket = entry.domain.bucket;
+    if (entry.domain.general || std::ranges::count(buckets, bucket) > 0) continue;
+    if (std::ranges::any_of(buckets, [&](const Bucket& other) { return overlap(bucket, other); })) {
+      throw InputError("two buckets of \"{}\" overlap", table.workload);
+    }
+    covered += size_of(buckets.emplace_back(bucket));
+  }
+  if (covered != size_of(Domain::tuned(table.signature).bucket))
+    throw InputError("the buckets of \"{}\" do not cover its dims exactly", table.workload);
+}
+
+}  // namespace
+
+std::string encode_json_table(const std::vector<Table>& tables) {
+  std::map<std::string, Json> targets;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> workloads;
+  std::set<std::string> compilers;
+  std::vector<Json> entries;
+  for (const Table& table : tables) {
+    targets[table.target.name] = table.target;
+    workloads[{table.workload, table.definition}].push_back(table.target.name);
+    compilers.insert(table.nvrtc);
+    for (const Entry& entry : table.entries) entries.push_back(entry_to_json(table, entry));
+  }
+  // One line a record keeps differences between two tables readable.
+  std::string text =
+      fmt::format(R"({{"format": "{}", "version": {}, "search_space": {}, "nvrtc": {})", kFormat,
+                  kVersion, kSearchSpaceVersion, Json(compilers).dump());
+  const auto list = [&](const char* key, const auto& items, const auto& as_json) {
+    text += fmt::format(",\n\"{}\": [", key);
+    for (const auto& item : items)
+      text += (text.back() == '[' ? "\n  " : ",\n  ") + Json(as_json(item)).dump();
+    text += "\n]";
+  };
+  list("targets", targets, [](const auto& item) { return item.second; });
+  list("workloads", workloads, [](const auto& item) {
+    return Json{{"name", item.first.first},
+                {"targets", item.second},
+                {"definition", Json::parse(item.first.second)}};
+  });
+  list("entries", entries, std::identity());
+  return text + "}\n";
+}
+
+std::vector<Table> decode_json_table(const Json& json, const DefinitionReader& read_definition) {
+  if (!json.is_object() || json.value("format", Json()) != kFormat)
+    throw InputError("not a redtune table");
+  if (json.value("version", Json()) != kVersion ||
+      json.value("search_space", Json()) != kSearchSpaceVersion) {
+    throw InputError(
+        "it has format version {} and search space {}, and this redtune reads {} and {}; upgrade "
+        "redtune",
+        json.value("version", Json()).dump(), json.value("search_space", Json()).dump(), kVersion,
+        kSearchSpaceVersion);
+  }
+  std::map<std::pair<std::string, std::string>, Table> found;
+  try {
+    for (const Json& entry : json.at("entries")) {
+      const std::pair<std::string, std::string> key(entry.at("workload"), entry.at("target"));
+      if (!found.contains(key)) {
+        auto [signature, definition] =
+            read_definition(key.first, definition_of(json, key.first, key.second));
+        found[key] = {key.first, std::move(definition), std::move(signature),
+                      target_named(json, key.second)};
+      }
+      found[key].entries.push_back(entry_from_json(found[key].signature, entry));
+    }
+  } catch (const Json::exception& error) {
+    throw InputError("the table is malformed: {}", error.what());
+  }
+  std::vector<Table> tables;
+  for (auto& [key, table] : found) {
+    std::ranges::stable_partition(table.entries,
+                                  [](const Entry& entry) { return !entry.domain.general; });
+    check_coverage(table);
+    tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
+}  // namespace redtune
