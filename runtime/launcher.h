@@ -1,0 +1,52 @@
+#pragma once
+
+#include "device/device.h"
+#include "ir/signature.h"
+#include "runtime/tape.h"
+
+namespace redtune {
+
+/// What a caller hands to one launch of a workload.
+struct Call {
+  const i64* dims = nullptr;
+  void* const* args = nullptr;  ///< Device pointers, or host pointers to by-value scalars.
+  void* workspace = nullptr;
+  size_t workspace_bytes = 0;
+  void* stream = nullptr;
+  bool overlap_previous = false;  ///< The first kernel may start before the stream's last one ends.
+};
+
+/// Launches one Plan. Tuning and serving both go through it, so what was measured is what runs.
+class Launcher {
+ public:
+  Launcher(const Signature& signature, Plan plan);
+
+  /// Finds the plan's kernels. The device and the binary must outlive the launcher.
+  void bind(Device& device, Binary& binary);
+
+  const Plan& plan() const { return plan_; }
+  bool is_aligned(void* const* args) const;
+  size_t workspace_bytes(const i64* dims) const;
+  /// Neither allocates nor synchronises. The dims must lie in the plan's domain.
+  void launch(const Call& call) const;
+
+ private:
+  struct Step {
+    KernelCall call;
+    int grid_x = 0;  ///< Slots of the tape.
+    int grid_y = 0;
+    int shared_bytes = 0;
+  };
+
+  void evaluate(const i64* dims, Tape::Slots& slots) const;
+
+  Plan plan_;
+  Device* device_ = nullptr;
+  std::vector<char> by_value_;
+  Tape tape_;
+  std::vector<Step> steps_;
+  std::vector<int> scalars_;
+  int workspace_bytes_;
+};
+
+}  // namespace redtune

@@ -1,0 +1,69 @@
+#include "runtime/library.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "database/bundle.h"
+#include "ir/error.h"
+
+namespace redtune {
+namespace {
+
+/// A cubin runs on its own major architecture, from its minor version on.
+bool can_run(const Target& gpu, const Target& tuned_for) {
+  return gpu.arch / 10 == tuned_for.arch / 10 && gpu.arch >= tuned_for.arch &&
+         gpu.shared_per_block >= tuned_for.shared_per_block &&
+         gpu.max_cluster >= tuned_for.max_cluster;
+}
+
+}  // namespace
+
+std::vector<Table> tables_that_run_on(std::vector<Table> tables, const Target& gpu) {
+  const auto distance = [&](const Target& t) {
+    return std::tuple(t.name != gpu.name, gpu.arch - t.arch, std::abs(t.sm_count - gpu.sm_count),
+                      t.name);
+  };
+  std::optional<Target> nearest;
+  for (const Table& table : tables) {
+    if (can_run(gpu, table.target) && (!nearest || distance(table.target) < distance(*nearest)))
+      nearest = table.target;
+  }
+  if (!nearest && !tables.empty()) {
+    throw InputError(
+        "the kernels were tuned for {}, and cannot run on \"{}\" (sm_{}); tune on this GPU",
+        list_targets(tables), gpu.name, gpu.arch);
+  }
+  return tables_for(std::move(tables), nearest.value_or(gpu).name);
+}
+
+Library::Library(const std::filesystem::path& path, std::unique_ptr<Device> device)
+    : device_(std::move(device)) {
+  for (Table& table : tables_that_run_on(read_tables(path), device_->target())) {
+    operations_.push_back(std::make_unique<Operation>(std::move(table), device_.get()));
+  }
+  const char* record = std::getenv("REDTUNE_RECORD");  // NOLINT(concurrency-mt-unsafe)
+  if (record == nullptr || *record == '\0') return;
+  log_ = std::make_unique<ShapeLog>(record);
+  for (const auto& operation : operations_) {
+    if (!operation->table().signature.dims.empty()) operation->record_into(*log_);
+  }
+}
+
+Library::Library(const std::filesystem::path& path, const std::string& target) {
+  for (Table& table : tables_for(read_tables(path), target))
+    operations_.push_back(std::make_unique<Operation>(std::move(table), nullptr));
+}
+
+const Operation& Library::find(const std::string& workload) const {
+  constexpr size_t kMostListed = 12;
+  std::vector<std::string> names;
+  for (const auto& operation : operations_) {
+    if (operation->table().workload == workload) return *operation;
+    if (names.size() < kMostListed) names.push_back(operation->table().workload);
+  }
+  throw InputError("no workload is named \"{}\" for {}; there are {}{}", workload, tuned_for().name,
+                   fmt::join(names, ", "), operations_.size() > kMostListed ? " and more" : "");
+}
+
+}  // namespace redtune

@@ -1,0 +1,138 @@
+#include "runtime/operation.h"
+
+#include <algorithm>
+
+#include "ir/error.h"
+#include "ir/json.h"
+
+namespace redtune {
+namespace {
+
+std::vector<Bucket> buckets_of(const Table& table) {
+  std::vector<Bucket> buckets;
+  for (const Entry& entry : table.entries) {
+    if (!entry.domain.general && std::ranges::count(buckets, entry.domain.bucket) == 0)
+      buckets.push_back(entry.domain.bucket);
+  }
+  return buckets;
+}
+
+}  // namespace
+
+Operation::Operation(Table table, Device* device)
+    : table_(std::move(table)), index_(buckets_of(table_), table_.signature.dims.size()) {
+  const Signature& signature = table_.signature;
+  variants_.resize(buckets_of(table_).size() + 1);
+  for (const Entry& entry : table_.entries) {
+    Launcher& launcher = launchers_.emplace_back(signature, entry.plan);
+    if (device != nullptr) {
+      std::unique_ptr<Binary>& binary = binaries_[entry.cubin];
+      if (!binary) binary = device->load(table_.cubins.at(entry.cubin));
+      launcher.bind(*device, *binary);
+    }
+    Json json = entry_to_json(table_, entry);
+    json["match"] = entry.domain.general ? "fallback" : "bucket";
+    descriptions_.push_back(json.dump());
+    multiples_.insert(multiples_.end(), entry.domain.multiples.begin(),
+                      entry.domain.multiples.end());
+
+    const Bucket reach =
+        entry.domain.general ? Domain::tuned(signature).bucket : entry.domain.bucket;
+    most_workspace_ =
+        std::max<size_t>(most_workspace_, bounds(entry.plan.workspace_bytes, reach).high);
+    Point corner;
+    for (const Range& range : reach) corner.push_back(range.low);
+    if (!entry.domain.general)
+      variants_[index_.find(corner.data()) + 1].push_back(launchers_.size() - 1);
+  }
+  for (std::vector<size_t>& list : variants_) list.push_back(table_.entries.size() - 1);
+  table_.cubins.clear();
+
+  for (const Requirement& requirement : signature.requirements)
+    requirements_.push_back(checks_.add(requirement.nonnegative));
+  for (const Argument& argument : signature.arguments) {
+    elements_.push_back(checks_.add(product(argument.shape)));
+    misalignment_.push_back(argument.by_value ? 0 : size_of(argument.type) - 1);
+    // Only so that a span that overflows is refused.
+    Expr span = product(argument.shape);
+    for (size_t i = 0;
+         i < argument.shape.size() && argument.strides != dense_strides(argument.shape); ++i)
+      span = span + argument.shape[i] * abs(argument.strides[i]);
+    checks_.add(span * size_of(argument.type));
+  }
+}
+
+bool Operation::admits(size_t entry, const i64* dims) const {
+  const size_t count = table_.signature.dims.size();
+  for (size_t d = 0; d < count; ++d) {
+    const i64 multiple = multiples_[entry * count + d];
+    const bool power_of_two = (multiple & (multiple - 1)) == 0;
+    if ((power_of_two ? dims[d] & (multiple - 1) : dims[d] % multiple) != 0) return false;
+  }
+  return true;
+}
+
+void Operation::check_dims(const i64* dims) const {
+  const Signature& signature = table_.signature;
+  for (size_t d = 0; d < signature.dims.size(); ++d) {
+    if (dims[d] < 0)
+      throw InputError("{}: the dim {} is {}, and must not be negative", table_.workload,
+                       signature.dims[d].name, dims[d]);
+  }
+  const auto refuse = [&](std::string_view why) {
+    throw InputError("{} at {}: {}", table_.workload,
+                     signature.describe(Point(dims, dims + signature.dims.size())), why);
+  };
+  Tape::Slots slots;
+  if (!checks_.run(dims, slots)) refuse("a size overflows 64 bits");
+  for (size_t i = 0; i < requirements_.size(); ++i) {
+    if (slots[requirements_[i]] < 0) refuse(signature.requirements[i].otherwise);
+  }
+}
+
+size_t Operation::select(const i64* dims, void* const* args) const {
+  if (dims == nullptr && !table_.signature.dims.empty())
+    throw InputError("{} has dims, but none were given", table_.workload);
+  check_dims(dims);
+  const std::vector<size_t>& entries = variants(dims);
+  return *std::find_if(entries.begin(), entries.end() - 1, [&](size_t entry) {
+    return admits(entry, dims) && (args == nullptr || launchers_[entry].is_aligned(args));
+  });
+}
+
+size_t Operation::workspace_bytes(const i64* dims) const {
+  if (dims == nullptr) return most_workspace_;
+  check_dims(dims);
+  size_t most = 0;
+  for (const size_t entry : variants(dims)) {
+    if (admits(entry, dims)) most = std::max(most, launchers_[entry].workspace_bytes(dims));
+  }
+  return most;
+}
+
+void Operation::check_args(const Call& call) const {
+  const std::vector<Argument>& arguments = table_.signature.arguments;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto refuse = [&](std::string_view why) {
+      throw InputError("{}: the pointer to {} {}", table_.workload, arguments[i].name, why);
+    };
+    if ((reinterpret_cast<std::uintptr_t>(call.args[i]) & misalignment_[i]) != 0)
+      refuse("is not aligned to its element type");
+    if (arguments[i].in_place_of >= 0 && call.args[i] != call.args[arguments[i].in_place_of])
+      refuse("must equal that of the input that it replaces");
+    if (call.args[i] != nullptr) continue;
+    Tape::Slots slots;
+    checks_.run(call.dims, slots);
+    if (slots[elements_[i]] > 0) refuse("is null");
+  }
+}
+
+void Operation::launch(const Call& call) const {
+  if (call.args == nullptr) throw InputError("{}: the list of arguments is null", table_.workload);
+  const size_t entry = select(call.dims, call.args);
+  check_args(call);
+  launchers_[entry].launch(call);
+  if (counts_ != nullptr) counts_->count(call.dims);
+}
+
+}  // namespace redtune

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ir/table.h"
+#include "runtime/bucket_index.h"
+#include "runtime/launcher.h"
+#include "runtime/shape_log.h"
+
+namespace redtune {
+
+/// A workload's table, ready to be looked up and launched from any thread.
+/// Calls with dims that make the program invalid throw InputError.
+class Operation {
+ public:
+  /// Loads every kernel onto `device`, which must outlive it. With null it can only look up.
+  Operation(Table table, Device* device);
+
+  const Table& table() const { return table_; }
+  void record_into(ShapeLog& log) { counts_ = &log.counts_for(table_.workload, table_.signature); }
+
+  /// The number of the entry that a launch would use. With null `args`, pointers count as aligned.
+  size_t select(const i64* dims, void* const* args = nullptr) const;
+  /// That entry as JSON, with its `match`.
+  const std::string& describe(size_t entry) const { return descriptions_[entry]; }
+
+  /// Enough for these dims whatever the pointers; with null, for the whole tuned range.
+  size_t workspace_bytes(const i64* dims) const;
+  void launch(const Call& call) const;
+
+ private:
+  /// The entries of one bucket, and then the general one.
+  const std::vector<size_t>& variants(const i64* dims) const {
+    return variants_[index_.find(dims) + 1];
+  }
+  bool admits(size_t entry, const i64* dims) const;
+  void check_dims(const i64* dims) const;
+  void check_args(const Call& call) const;
+
+  Table table_;
+  std::map<std::string, std::unique_ptr<Binary>> binaries_;
+  std::vector<Launcher> launchers_;
+  std::vector<std::string> descriptions_;
+  BucketIndex index_;
+  std::vector<std::vector<size_t>> variants_;  ///< First for no bucket, then for each bucket.
+  std::vector<i64> multiples_;                 ///< For each entry, for each dim.
+  Tape checks_;
+  std::vector<int> requirements_;  ///< Slots of `checks_`.
+  std::vector<int> elements_;
+  std::vector<std::uintptr_t> misalignment_;  ///< For each argument, the bits that must be zero.
+  size_t most_workspace_ = 0;
+  ShapeCounts* counts_ = nullptr;
+};
+
+}  // namespace redtune
