@@ -1,0 +1,263 @@
+// Pointwise operations on cells. Slack is carried by evaluating at the ends of the operands'
+// intervals, so a floor, cast or comparison that rounding may rightly flip gets a slack of one
+// step.
+#pragma once
+
+#ifndef __CUDACC_RTC__
+#include "measure/reference/cell.h"
+#define OUT_OF_LINE inline
+#else
+#define OUT_OF_LINE __noinline__
+#endif
+
+namespace redtune::reference {
+
+inline Cell truth(bool holds) { return {0, 0, holds ? 1 : 0}; }
+
+inline Whole integer_power(Whole base, Whole exponent) {
+  if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
+  Bits result = 1;
+  for (int bit = 62; bit >= 0; --bit)
+    result = result * result * ((exponent >> bit & 1) != 0 ? static_cast<Bits>(base) : 1);
+  return static_cast<Whole>(result);
+}
+
+inline Whole of_integers(Op op, DType type, Whole a, Whole b) {
+  const auto x = static_cast<Bits>(a);
+  const auto y = static_cast<Bits>(b);
+  switch (op) {
+    case Op::Add: return static_cast<Whole>(x + y);
+    case Op::Sub: return static_cast<Whole>(x - y);
+    case Op::Mul: return static_cast<Whole>(x * y);
+    case Op::FloorDiv:
+    case Op::Mod: {
+      if (b == 0) return 0;
+      const Bits quotient = b == -1 ? 0 - x : a / b - (a % b != 0 && (a ^ b) < 0 ? 1 : 0);
+      return static_cast<Whole>(op == Op::FloorDiv ? quotient : x - quotient * y);
+    }
+    case Op::Pow: return integer_power(a, b);
+    case Op::Maximum: return a > b ? a : b;
+    case Op::Minimum: return a < b ? a : b;
+    case Op::And: return a & b;
+    case Op::Or: return a | b;
+    case Op::Less: return truth(a < b).whole;
+    case Op::LessEqual: return truth(a <= b).whole;
+    case Op::Equal: return truth(a == b).whole;
+    case Op::NotEqual: return truth(a != b).whole;
+    case Op::Neg: return static_cast<Whole>(0 - x);
+    case Op::Not: return type == DType::Bool ? 1 - a : ~a;
+    case Op::Abs: return a < 0 ? static_cast<Whole>(0 - x) : a;
+    default: return 0;  // Imag.
+  }
+}
+
+inline double floored_remainder(double a, double b) {
+  const double r = fmod(a, b);
+  return r != 0 && (r < 0) != (b < 0) ? r + b : r;
+}
+
+OUT_OF_LINE Cell of_reals(Op op, double a, double b) {
+  switch (op) {
+    case Op::Add: return {a + b};
+    case Op::Sub: return {a - b};
+    case Op::Mul: return {a * b};
+    case Op::Div: return {a / b};
+    case Op::FloorDiv:
+      return {b == 0
+                  ? a / b
+                  : rint((a - fmod(a, b)) / b) - (floored_remainder(a, b) != fmod(a, b) ? 1 : 0)};
+    case Op::Mod: return {floored_remainder(a, b)};
+    case Op::Pow: return {pow(a, b)};
+    case Op::Maximum: return {is_nan(a) || is_nan(b) ? not_a_number() : fmax(a, b)};
+    case Op::Minimum: return {is_nan(a) || is_nan(b) ? not_a_number() : fmin(a, b)};
+    case Op::Less: return truth(a < b);
+    case Op::LessEqual: return truth(a <= b);
+    case Op::Equal: return truth(a == b);
+    case Op::NotEqual: return truth(a != b);
+    case Op::Neg: return {-a};
+    case Op::Abs: return {fabs(a)};
+    case Op::Exp: return {exp(a)};
+    case Op::Exp2: return {exp2(a)};
+    case Op::Log: return {log(a)};
+    case Op::Log2: return {log2(a)};
+    case Op::Log1p: return {log1p(a)};
+    case Op::Sqrt: return {sqrt(a)};
+    case Op::Rsqrt: return {1 / sqrt(a)};
+    case Op::Tanh: return {tanh(a)};
+    case Op::Sigmoid: return {1 / (1 + exp(-a))};
+    case Op::Erf: return {erf(a)};
+    case Op::Floor: return {floor(a)};
+    case Op::Ceil: return {ceil(a)};
+    case Op::Rint: return {rint(a)};
+    case Op::IsNan: return truth(is_nan(a));
+    case Op::IsInf: return truth(fabs(a) == infinite());
+    default: return {};  // Imag.
+  }
+}
+
+inline Cell times(const Cell& a, const Cell& b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+inline Cell scaled(const Cell& a, double factor) { return {a.re * factor, a.im * factor}; }
+inline Cell over(const Cell& a, const Cell& b) {
+  return scaled(times(a, scaled({b.re, -b.im}, 1 / size_of(b))), 1 / size_of(b));
+}
+OUT_OF_LINE Cell complex_exp(Cell a) { return scaled({cos(a.im), sin(a.im)}, exp(a.re)); }
+OUT_OF_LINE Cell complex_log(Cell a) { return {log(size_of(a)), atan2(a.im, a.re)}; }
+
+OUT_OF_LINE Cell of_complex(Op op, Cell a, Cell b) {
+  constexpr double kLn2 = 0.693147180559945309;  // NOLINT(modernize-use-std-numbers)
+  const auto logistic = [](const Cell& z) {
+    const Cell e = complex_exp(scaled(z, -1));
+    return over({1}, {1 + e.re, e.im});
+  };
+  switch (op) {
+    case Op::Add: return {a.re + b.re, a.im + b.im};
+    case Op::Sub: return {a.re - b.re, a.im - b.im};
+    case Op::Mul: return times(a, b);
+    case Op::Div: return over(a, b);
+    case Op::Pow: return complex_exp(times(b, complex_log(a)));
+    case Op::Equal: return truth(a.re == b.re && a.im == b.im);
+    case Op::NotEqual: return truth(a.re != b.re || a.im != b.im);
+    case Op::Neg: return {-a.re, -a.im};
+    case Op::Abs: return {size_of(a)};
+    case Op::Exp: return complex_exp(a);
+    case Op::Exp2: return complex_exp(scaled(a, kLn2));
+    case Op::Log: return complex_log(a);
+    case Op::Log2: return scaled(complex_log(a), 1 / kLn2);
+    case Op::Log1p: return complex_log({1 + a.re, a.im});
+    case Op::Sqrt: return complex_exp(scaled(complex_log(a), 0.5));
+    case Op::Rsqrt: return complex_exp(scaled(complex_log(a), -0.5));
+    case Op::Tanh: return {2 * logistic(scaled(a, 2)).re - 1, 2 * logistic(scaled(a, 2)).im};
+    case Op::Sigmoid: return logistic(a);
+    case Op::Rint: return {rint(a.re), rint(a.im)};
+    case Op::IsNan: return truth(is_nan(a.re) || is_nan(a.im));
+    case Op::IsInf: return truth(fabs(a.re) == infinite() || fabs(a.im) == infinite());
+    case Op::Real: return {a.re};
+    case Op::Imag: return {a.im};
+    default: return {a.re, -a.im};  // Conj.
+  }
+}
+
+inline Cell converted(DType from, DType to, const Cell& a) {
+  if (!is_exact(to))
+    return {rounded_to(to, is_exact(from) ? static_cast<double>(a.whole) : a.re),
+            is_complex(to) ? rounded_to(to, a.im) : 0};
+  if (is_exact(from)) return {0, 0, wrapped_to(to, a.whole)};
+  if (to == DType::Bool) return truth(a.re != 0);
+  if (is_nan(a.re)) return {};
+  return {0, 0,
+          a.re >= static_cast<double>(highest_of(to))
+              ? highest_of(to)
+              : static_cast<Whole>(fmax(a.re, static_cast<double>(lowest_of(to))))};
+}
+
+/// An operation on one or two operands of type `from`.
+struct Pointwise {
+  Op op = Op::Add;
+  DType from = DType::F32;
+  DType to = DType::F32;
+
+  Cell value(const Cell& a, const Cell& b) const {
+    if (op == Op::Cast) return converted(from, to, a);
+    if (is_exact(from)) return {0, 0, wrapped_to(to, of_integers(op, from, a.whole, b.whole))};
+    return is_complex(from) ? of_complex(op, a, b) : of_reals(op, a.re, b.re);
+  }
+
+  /// Whether the ends of the operands' intervals may miss what happens between them.
+  bool is_unbounded(const Cell& a, const Cell& b) const {
+    if (!is_finite(a.slack + b.slack)) return true;
+    if (is_integer(from)) {
+      const bool monotonic = from == DType::I64 &&
+                             (op == Op::Add || op == Op::Sub || (op == Op::Cast && is_float(to)));
+      return a.slack + b.slack > 0 && !monotonic;
+    }
+    // The sign of a computed zero is open, so a pole counts even when it is hit exactly.
+    const auto reaches_zero = [](const Cell& x) { return size_of(x) <= 2 * x.slack; };
+    if (op == Op::Div || op == Op::FloorDiv)
+      return reaches_zero(b) && (b.slack + a.slack > 0 || size_of(a) > 0 || is_complex(from));
+    if (op == Op::Mod)
+      return a.slack + b.slack > 0 && a.slack + b.slack * (1 + fabs(a.re / b.re)) > fabs(b.re) / 4;
+    if (op == Op::Rsqrt || (op == Op::Pow && (b.re < 0 || is_complex(from))))
+      return reaches_zero(a);
+    // So does the sign of an imaginary zero on a branch cut.
+    return is_complex(from) && op >= Op::Log && op <= Op::Sqrt && a.re <= a.slack &&
+           fabs(a.im) <= a.slack;
+  }
+
+  int corner_count(const Cell& x) const { return x.slack == 0 ? 1 : is_complex(from) ? 4 : 2; }
+
+  Cell corner(Cell x, int number) const {
+    if (x.slack == 0) return x;
+    const double step = number % 2 == 0 ? -x.slack : x.slack;
+    if (is_exact(from))
+      return {0, 0,
+              from == DType::Bool
+                  ? number
+                  : static_cast<Whole>(static_cast<Bits>(x.whole) +
+                                       static_cast<Whole>(fmax(fmin(step, 0x1p62), -0x1p62)))};
+    return {x.re + step, is_complex(from) ? x.im + (number < 2 ? -x.slack : x.slack) : 0};
+  }
+
+  /// The error that the kernel's own instruction may add, in units in the last place.
+  double ulps(const Cell& a, const Cell& b, const Cell& result) const {
+    switch (op) {
+      case Op::Add:
+      case Op::Sub:
+      case Op::Mul: {
+        const bool fits = is_double(to) ? result.re == rint(result.re) && fabs(result.re) < 0x1p50
+                                        : result.re == rounded_to(to, result.re);
+        return is_complex(to) ? 2 : fits && a.slack + b.slack == 0 ? 0 : 1;
+      }
+      case Op::Exp:
+      case Op::Exp2:
+      case Op::Sigmoid: return 4 + 1.5 * fmin(size_of(a), 1000.0);
+      case Op::Pow: return is_complex(to) ? 64 * (1 + size_of(b)) : 8;
+      case Op::Abs: return is_complex(from) ? 2 : 0;
+      default:
+        return op == Op::Div || op == Op::FloorDiv || op == Op::Mod ||
+                       (op >= Op::Log && op <= Op::Erf)
+                   ? 4
+                   : 0;
+    }
+  }
+
+  Cell operator()(const Cell& a, const Cell& b) const {
+    Cell result = value(a, b);
+    for (int i = 0; i < corner_count(a) && a.slack + b.slack > 0; ++i) {
+      for (int j = 0; j < corner_count(b); ++j)
+        result.slack = fmax(result.slack, distance(to, result, value(corner(a, i), corner(b, j))));
+    }
+    const bool tests_equality =
+        op == Op::Equal || op == Op::NotEqual || (op == Op::Cast && to == DType::Bool);
+    if (tests_equality && a.slack + b.slack > 0 && distance(from, a, b) <= a.slack + b.slack)
+      result.slack = 1;
+    if (is_unbounded(a, b)) result.slack = to == DType::Bool ? 1 : infinite();
+    // Complex infinities have no agreed arithmetic.
+    if (is_complex(from) && op != Op::Cast &&
+        !is_finite(a.re + a.im + b.re + b.im + result.re + result.im))
+      result.slack = infinite();
+    return is_exact(to) ? result : with_rounding(result, ulps(a, b, result));
+  }
+
+  Cell with_rounding(Cell result, double units) const {
+    if (units == 0 || !is_finite(size_of(result))) return result;
+    const Format format = format_of(to);
+    const double cancelled = is_complex(to) && op >= Op::Log && op <= Op::Sigmoid ? 4 : 0;
+    result.slack += units * epsilon_of(to) * (size_of(result) + result.slack + cancelled) +
+                    ldexp(4.0, format.lowest);
+    if (size_of(result) + result.slack < format.largest) return result;
+    // A product may be fused with the sum that follows, and then not overflow.
+    const bool sure =
+        size_of(result) - result.slack > 2 * format.largest && op != Op::Mul && !is_complex(to);
+    return sure ? Cell{copysign(infinite(), result.re)} : Cell{result.re, result.im, 0, infinite()};
+  }
+};
+
+inline Cell selected(DType type, const Cell& condition, const Cell& yes, const Cell& no) {
+  Cell result = condition.whole != 0 ? yes : no;
+  if (condition.slack > 0) result.slack = distance(type, yes, no) + fmax(yes.slack, no.slack);
+  return result;
+}
+
+}  // namespace redtune::reference

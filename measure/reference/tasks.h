@@ -1,0 +1,256 @@
+// The steps of the reference. Each is a plain struct that is called once for every index below some
+// count: in a loop on the host, or as a kernel on the GPU.
+#pragma once
+
+#ifndef __CUDACC_RTC__
+#include "measure/reference/tally.h"
+#endif
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): NVRTC has no standard library.
+namespace redtune::reference {
+
+constexpr int kRank = 16;
+
+/// A tensor of stored elements, or of cells.
+struct View {
+  void* data = nullptr;
+  Whole start = 0;
+  Whole strides[kRank] = {};
+  DType type = DType::F32;
+  bool cells = false;
+
+  int doubles_per_cell() const { return is_complex(type) ? 3 : 2; }
+
+  Cell get(Whole offset) const {
+    if (!cells) return read_element(type, data, start + offset);
+    const double* cell = static_cast<const double*>(data) + (start + offset) * doubles_per_cell();
+    if (is_exact(type)) return {0, 0, same_bits<Whole>(cell[0]), cell[1]};
+    return {cell[0], is_complex(type) ? cell[2] : 0, 0, cell[1]};
+  }
+
+  void set(Whole offset, const Cell& x) const {
+    double* cell = static_cast<double*>(data) + offset * doubles_per_cell();
+    cell[0] = is_exact(type) ? same_bits<double>(x.whole) : x.re;
+    cell[1] = x.slack;
+    if (is_complex(type)) cell[2] = x.im;
+  }
+};
+
+/// Some neighbouring axes of a view.
+struct Axes {
+  Whole extents[kRank] = {};
+  int first = 0;
+  int end = 0;
+
+  Whole offset(const View& view, Whole flat) const {
+    Whole total = 0;
+    for (int d = end - 1; d > first; --d) {
+      const Whole outer = flat / extents[d];
+      total += (flat - outer * extents[d]) * view.strides[d];
+      flat = outer;
+    }
+    return end > first ? total + flat * view.strides[first] : 0;
+  }
+};
+
+struct MapTask {
+  enum class Kind : unsigned char { Copy, Constant, Arange, Pointwise, Gather };
+
+  Kind kind = Kind::Copy;
+  View result;
+  Axes axes;
+  View operands[3];
+  int operand_count = 0;
+  Op op = Op::Add;
+  Cell constant;
+  Whole gather_extent = 0;
+  Whole gather_stride = 0;
+
+  Cell operand(int n, Whole i) const {
+    return n < operand_count ? operands[n].get(axes.offset(operands[n], i)) : Cell{};
+  }
+
+  Cell gathered(Whole i) const {
+    const Cell index = operand(1, i);
+    const Whole position = index.whole < 0 ? index.whole + gather_extent : index.whole;
+    Cell cell = position < 0 || position >= gather_extent
+                    ? Cell{}
+                    : operands[0].get(axes.offset(operands[0], i) + position * gather_stride);
+    if (index.slack > 0) cell.slack = infinite();
+    return cell;
+  }
+
+  Cell at(Whole i) const {
+    if (kind == Kind::Constant) return constant;
+    if (kind == Kind::Arange) return {0, 0, i};
+    if (kind == Kind::Gather) return gathered(i);
+    const Cell a = operand(0, i);
+    if (kind == Kind::Copy) return a;
+    const Cell b = operand(1, i);
+    return op == Op::Where ? selected(result.type, a, b, operand(2, i))
+                           : Pointwise{op, operands[0].type, result.type}(a, b);
+  }
+
+  void operator()(Whole i) const { result.set(i, at(i)); }
+};
+
+/// One level of a reduction: turns each output's `length` elements or tallies into `chunks`
+/// tallies.
+struct ReduceTask {
+  Reduction reduction;
+  View source;
+  Axes kept;
+  Axes reduced;
+  const Tally* given = nullptr;  ///< In place of `source`, after the first level.
+  Tally* tallies = nullptr;
+  View result;  ///< In place of `tallies`, when one chunk is left.
+  Whole outputs = 0;
+  Whole elements = 0;
+  Whole length = 0;
+  Whole chunks = 1;
+  bool outputs_fastest = false;
+
+  void operator()(Whole i) const {
+    const Whole output = outputs_fastest ? i % outputs : i / chunks;
+    const Whole chunk = outputs_fastest ? i / outputs : i % chunks;
+    const Whole row = kept.offset(source, output);
+    Tally total;
+    for (Whole r = chunk; r < length; r += chunks) {
+      const Tally next = given != nullptr
+                             ? given[output * length + r]
+                             : reduction.of(source.get(row + reduced.offset(source, r)), r);
+      total = r == chunk ? next : reduction.merged(total, next);
+    }
+    if (chunks > 1)
+      tallies[output * chunks + chunk] = total;
+    else
+      result.set(output, length == 0 ? reduction.identity() : reduction.result(total, elements));
+  }
+};
+
+enum class Data : unsigned char {
+  Normal,    ///< Like real activations. Booleans are nearly all false.
+  Integers,  ///< Small and never zero, so that sums are exact and every element counts.
+  Special,   ///< Normal, with a few infinities, NaNs and zeros.
+};
+
+struct FillTask {
+  void* data = nullptr;
+  DType type = DType::F32;
+  Data pattern = Data::Normal;
+  Bits seed = 0;
+  Whole count = 0;
+  bool limited = false;
+  double low = 0;
+  double high = 0;
+
+  static Bits mixed(Bits x) {
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
+    x = (x ^ x >> 27) * 0x94D049BB133111EB;
+    return x ^ x >> 31;
+  }
+
+  double number(Bits random) const {
+    const auto part = [&](int n) {
+      return static_cast<double>(random >> 16 * n & 0xFFFF) / 0xFFFF;
+    };
+    if (limited) {
+      const double share = static_cast<double>(random >> 11) * 0x1p-53;
+      const bool whole = is_exact(type) || (pattern == Data::Integers && floor(high) > ceil(low));
+      return whole ? floor(ceil(low) + share * (floor(high) - ceil(low) + 1))
+                   : low + share * (high - low);
+    }
+    if (pattern == Data::Integers)
+      return ((random & 1) != 0 ? 1 : -1) * ((random & 2) != 0 ? 1 : 2);
+    const double specials[] = {infinite(), -infinite(), -infinite(), not_a_number(), 0, 0};
+    if (pattern == Data::Special && !is_exact(type) && mixed(random) % (count + 8) < 3)
+      return specials[random % 6];
+    return (part(0) + part(1) + part(2) + part(3) - 2) * (is_exact(type) ? 60 : 1.7);
+  }
+
+  void operator()(Whole i) const {
+    const Bits random = mixed(mixed(seed) + static_cast<Bits>(i) * 0x9E3779B97F4A7C15);
+    Cell x{number(random), is_complex(type) ? number(mixed(random)) : 0};
+    if (type == DType::Bool && !limited)
+      x.re = pattern == Data::Normal ? (i == count - 1 ? 1 : 0) : fmax(x.re, 0.0);
+    if (type == DType::U8) x.re = fabs(x.re);
+    write_element(type, data, i, is_exact(type) ? converted(DType::F64, type, x) : x);
+  }
+};
+
+struct Mismatch {
+  unsigned found = 0;
+  Whole index = 0;
+  Cell got;
+  Cell wanted;
+};
+
+struct CompareTask {
+  View got;
+  View wanted;
+  Axes axes;
+  Mismatch* mismatch = nullptr;
+
+  void operator()(Whole i) const {
+    const Cell actual = got.get(axes.offset(got, i));
+    const Cell expected = wanted.get(axes.offset(wanted, i));
+    if (distance(got.type, actual, expected) <= expected.slack || mismatch->found != 0) return;
+#ifdef __CUDACC_RTC__
+    if (atomicExch(&mismatch->found, 1) != 0) return;
+#endif
+    *mismatch = {1, i, actual, expected};
+  }
+};
+
+/// Copies stored elements of `size` bytes, or with `differs` set compares them, bit for bit.
+struct BitsTask {
+  View to;
+  View from;
+  Axes axes;
+  int size = 1;
+  unsigned* differs = nullptr;
+
+  void operator()(Whole i) const {
+    char* a = static_cast<char*>(to.data) + (to.start + axes.offset(to, i)) * size;
+    const char* b =
+        static_cast<const char*>(from.data) + (from.start + axes.offset(from, i)) * size;
+    for (int byte = 0; byte < size; ++byte) {
+      if (differs == nullptr)
+        a[byte] = b[byte];
+      else if (a[byte] != b[byte])
+        *differs = 1;
+    }
+  }
+};
+
+/// Reads a large buffer, which leaves L2 cold and clean. Writing would leave it dirty.
+struct EvictTask {
+  struct alignas(16) Line {
+    Bits low;
+    Bits high;
+  };
+
+  Line* lines = nullptr;
+
+  void operator()(Whole i) const {
+    const Line line = lines[i];
+    if (line.low != line.high) lines[i].low = 0;
+  }
+};
+
+#ifdef __CUDACC_RTC__
+#define TASK_KERNEL(Task)                                                                         \
+  extern "C" __global__ __launch_bounds__(256) void run_##Task(const __grid_constant__ Task task, \
+                                                               Whole count) {                     \
+    for (Whole i = blockIdx.x * 256LL + threadIdx.x; i < count; i += gridDim.x * 256LL) task(i);  \
+  }
+TASK_KERNEL(MapTask)
+TASK_KERNEL(ReduceTask)
+TASK_KERNEL(FillTask)
+TASK_KERNEL(CompareTask)
+TASK_KERNEL(BitsTask)
+TASK_KERNEL(EvictTask)
+#endif
+
+}  // namespace redtune::reference
+// NOLINTEND(modernize-avoid-c-arrays)
