@@ -1,0 +1,2 @@
+redtune_folder(search PUBLIC redtune_frontend redtune_rules redtune_codegen redtune_cost_model
+  redtune_database redtune_measure)

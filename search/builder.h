@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "codegen/generate.h"
+#include "ir/table.h"
+#include "measure/compile_pool.h"
+#include "rules/space.h"
+
+namespace redtune {
+
+/// A candidate as code.
+struct Build {
+  Domain domain;
+  Config config;
+  Generated code;
+  std::string source;  ///< The hash of its source, compiler and flags.
+};
+
+inline Platform platform_of(Backend backend) {
+  return backend == Backend::Gpu ? Platform::Gpu : Platform::Cpu;
+}
+
+/// Generates and compiles candidates for one target, each distinct source once. Threads may share
+/// it.
+class Builder {
+ public:
+  Builder(CompilePool& compilers, int arch);
+
+  Build generate(const Candidate& candidate) const;
+  /// Starts compiling, unless that source has been asked for already.
+  std::shared_future<Compiled> compile(const Build& build);
+  /// Gives `entry` the build's plan and cubin, and appends it. Throws if it does not compile.
+  void add_to(Table& table, Entry entry, const Build& build);
+
+ private:
+  CompilePool& compilers_;
+  int arch_;
+  std::string compiler_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<Compiled>> binaries_;
+};
+
+/// The table with plans and cubins built from its entries' configs, as `import` needs.
+Table compile_table(Table table, CompilePool& compilers);
+
+}  // namespace redtune

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/lab.h"
+#include "search/proposer.h"
+
+namespace redtune {
+
+struct Attempt {
+  Build build;
+  std::string order;  ///< Of summation.
+  double estimate_us = 0;
+  std::optional<double> time_us = {};  ///< Nothing if it failed.
+};
+
+/// Searches one domain for the schedule that is fastest at its typical point.
+class DomainSearch {
+ public:
+  struct Settings {
+    u64 seed = 0;
+    size_t batch = 8;  ///< Candidates that compile at once.
+    int draws = 300;   ///< See Proposer.
+  };
+
+  DomainSearch(const Workload& workload, Lab& lab, Domain domain, Settings settings);
+  DomainSearch(const DomainSearch&) = delete;
+  DomainSearch& operator=(const DomainSearch&) = delete;
+
+  Space& space() { return space_; }
+  const Domain& domain() const { return space_.domain(); }
+
+  /// Takes over earlier runs' trials, then tries CINN's default and the nearest to each of `seeds`.
+  void begin(const std::vector<Config>& seeds);
+  /// Tries those that are new, and returns the time of each.
+  std::vector<std::optional<double>> try_all(const std::vector<Candidate>& candidates);
+  /// Tries the nearest schedule to each.
+  void try_like(const std::vector<Config>& configs);
+  void run(Allowance allowance);
+  /// Times the best few again, side by side. `incumbent` keeps the lead on a tie.
+  void race(size_t finalists, const std::optional<Config>& incumbent);
+
+  /// From now on only schedules that sum in this order count.
+  void hold_to(const Order& order);
+
+  /// The attempts that passed, the winner first and the rest by time.
+  std::vector<const Attempt*> ranking() const;
+  std::optional<double> baseline_us() const { return baseline_us_; }
+  i64 trials() const { return std::ssize(attempts_); }
+  /// Why the last attempt that failed did so.
+  const std::string& last_failure() const { return last_failure_; }
+
+ private:
+  /// The attempt with the candidate's code and geometry, and whether it is new.
+  std::pair<Attempt*, bool> enter(const Candidate& candidate);
+  std::vector<Config> resume();
+
+  Lab& lab_;
+  Settings settings_;
+  Space space_;
+  Order order_;
+  std::optional<Proposer> proposer_;
+  std::deque<Attempt> attempts_;
+  std::map<std::string, Attempt*> by_code_;
+  const Attempt* winner_ = nullptr;
+  std::optional<double> baseline_us_;
+  std::string last_failure_;
+};
+
+}  // namespace redtune

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <vector>
+
+#include "search/tune.h"
+
+namespace redtune {
+
+/// Tunes every workload, spread over one piece of equipment for each GPU. A workload that fails
+/// gets an outcome with its error, and the others go on. `finished` is called from other threads.
+std::vector<Outcome> tune_job(const std::vector<Workload>& workloads,
+                              const std::vector<Equipment>& gpus, const TuneOptions& options,
+                              const std::function<void(const Outcome&)>& finished);
+
+/// Adds up the counts that `REDTUNE_RECORD` wrote. Lines about other workloads are skipped.
+std::map<std::string, ShapeWeights> read_shapes(const std::filesystem::path& path,
+                                                const std::vector<Workload>& workloads);
+
+}  // namespace redtune

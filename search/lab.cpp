@@ -1,0 +1,105 @@
+#include "search/lab.h"
+
+#include <algorithm>
+
+#include "device/compilers.h"
+#include "measure/bench.h"
+
+namespace redtune {
+namespace {
+
+constexpr int kScreeningReplays = 3;
+constexpr int kRaceReplays = 11;
+
+/// Such as `M=9..16 N=65..128/8`.
+std::string describe(const Signature& signature, const Domain& domain) {
+  if (domain.general) return "general";
+  std::string text;
+  for (size_t d = 0; d < signature.dims.size(); ++d) {
+    text += fmt::format("{}{}={}..{}", d > 0 ? " " : "", signature.dims[d].name,
+                        domain.bucket[d].low, domain.bucket[d].high);
+    if (domain.multiples[d] > 1) text += fmt::format("/{}", domain.multiples[d]);
+  }
+  return text;
+}
+
+}  // namespace
+
+Lab::Lab(const Workload& workload, const Equipment& equipment)
+    : workload_(workload),
+      equipment_(equipment),
+      builder_(equipment.compilers, equipment.target.arch),
+      study_{workload.definition, equipment.target.name, nvrtc_version(),
+             basis() == Basis::Measured ? Bench::kMethod : "predicted"} {
+  for (Trial& trial : equipment.database.trials(study_))
+    history_[{trial.domain, trial.point}].push_back(std::move(trial));
+}
+
+std::span<const Trial> Lab::history(const Domain& domain) const {
+  const auto found = history_.find(
+      {describe(workload_.signature, domain), workload_.signature.describe(domain.typical)});
+  return found == history_.end() ? std::span<const Trial>() : found->second;
+}
+
+Trial Lab::trial_of(const Build& build, const Point& point) const {
+  return {describe(workload_.signature, build.domain), workload_.signature.describe(point),
+          build.config, build.source, "ok"};
+}
+
+Measurement Lab::measure(const std::vector<const Build*>& builds, Experiment experiment) {
+  for (const Build* build : builds) builder_.compile(*build);
+  for (const Build* build : builds) {
+    if (equipment_.progress.interrupt) throw Interrupted();
+    const Compiled compiled = builder_.compile(*build).get();
+    if (compiled.binary.empty()) return {"uncompiled", compiled.log};
+    experiment.kernels.push_back({build->code.plan, compiled.binary});
+  }
+  return equipment_.meter == nullptr ? Measurement{"ok"}
+                                     : equipment_.meter->measure(workload_, experiment);
+}
+
+Trial Lab::screen(const Build& build, double estimate_us, double hopeless_us) {
+  const Measurement result =
+      measure({&build}, {build.domain.typical, {}, kScreeningReplays, hopeless_us});
+  Trial trial = trial_of(build, build.domain.typical);
+  trial.status = result.status;
+  trial.message = result.message;
+  if (result.status == "ok")
+    trial.time_us = result.times_us.empty() ? estimate_us : result.times_us[0];
+  ++equipment_.progress.trials;
+  if (!trial.time_us) ++equipment_.progress.failures;
+  return trial;
+}
+
+std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
+  const Point& point = builds.front()->domain.typical;
+  std::vector<double> times = measure(builds, {point, {}, kRaceReplays}).times_us;
+  std::vector<Trial> trials;
+  for (size_t i = 0; i < times.size(); ++i)
+    trials.emplace_back(trial_of(*builds[i], point)).time_us = times[i];
+  record(std::move(trials));
+  return times;
+}
+
+bool Lab::passes(const Build& build, const Point& point, i64 shift) {
+  const Measurement result = measure({&build}, {.point = point, .kernels = {}, .shift = shift});
+  if (result.status == "ok") return true;
+  Trial trial = trial_of(build, point);
+  trial.status = result.status;
+  trial.message = result.message;
+  ++equipment_.progress.failures;
+  record({trial});
+  return false;
+}
+
+void Lab::record(std::vector<Trial> trials) {
+  // A prediction comes out the same every time, so once is enough.
+  std::erase_if(trials, [&](const Trial& trial) {
+    const auto earlier = history_.find({trial.domain, trial.point});
+    return basis() == Basis::Predicted && earlier != history_.end() &&
+           std::ranges::count(earlier->second, trial.config, &Trial::config) > 0;
+  });
+  equipment_.database.add_trials(study_, trials);
+}
+
+}  // namespace redtune

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "search/cells.h"
+#include "search/domain_search.h"
+
+namespace redtune {
+
+/// Searches every timed variant of a grid. Neighbours lend each other their winners.
+class Survey {
+ public:
+  struct Site {
+    Site(const Workload& workload, Lab& lab, const Variant& variant, size_t number,
+         DomainSearch::Settings settings)
+        : search(workload, lab, variant.domain, settings), kind(number), share(variant.share) {}
+
+    DomainSearch search;
+    size_t kind;  ///< Which of its cell's variants it is.
+    double share;
+    std::optional<Config> incumbent = {};  ///< What the database holds for its point.
+    std::optional<Config> leader = {};     ///< Its best so far, for neighbours to read.
+  };
+
+  /// `stored` is the workload's current table, if there is one.
+  Survey(const Workload& workload, Lab& lab, const Grid& grid, const Table* stored,
+         DomainSearch::Settings settings, size_t threads);
+
+  std::deque<Site>& sites() { return sites_; }
+  /// The site of one of the grid's variants, which must be timed.
+  Site& site_of(const Variant& variant);
+  /// The leaders of the sites nearest to a point, each once; those of the same kind count as
+  /// nearer.
+  std::vector<Config> leaders_near(const Point& point, size_t kind, size_t count) const;
+
+  /// The first round: CINN's default, what is known nearby, and a search.
+  void explore(Allowance allowance);
+  /// The second: the neighbours' winners, more search, and a race of the finalists.
+  void refine(Allowance allowance);
+  void for_each_site(const std::function<void(Site&)>& work);
+
+ private:
+  /// Shares the allowance out among the sites.
+  void visit(Allowance allowance, const std::function<void(Site&, Allowance)>& work);
+
+  const Grid& grid_;
+  size_t threads_;
+  std::deque<Site> sites_;
+  mutable std::mutex leaders_;
+};
+
+}  // namespace redtune
