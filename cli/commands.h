@@ -1,0 +1,46 @@
+#pragma once
+
+// One function for each command. They print their results, and throw InputError or WorkError.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/options.h"
+
+namespace redtune {
+
+/// What the command line said. Each command reads the part that it has flags for.
+struct Request {
+  std::string job;
+  std::string only;
+  std::string database;
+  std::string target;
+  std::string output;
+  std::string backend;
+  std::vector<std::string> dims;  ///< Each as `NAME=VALUE`.
+  std::vector<int> devices;
+
+  TuneOptions tuning;
+  std::string shard;
+  std::string shapes;
+
+  std::string workload;
+  std::string format;
+  std::vector<std::string> files;
+  std::string inputs;
+  std::optional<u64> random_schedule;
+  bool json = false;
+  bool cuda = false;
+};
+
+void tune_command(const Request& request);
+void query_command(const Request& request);
+void export_command(const Request& request);
+void import_command(const Request& request);
+void explain_command(const Request& request);
+void run_command(const Request& request);
+void verify_command(const Request& request);
+[[noreturn]] void worker_command(const std::string& role);
+
+}  // namespace redtune

@@ -1,0 +1,100 @@
+#include "cli/common.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <regex>
+
+#include "database/bundle.h"
+#include "frontend/job.h"
+#include "frontend/spelling.h"
+#include "runtime/library.h"
+
+namespace redtune {
+namespace {
+
+template <class Item>
+std::vector<Item> matching(std::vector<Item> items, std::string Item::* name,
+                           const std::string& only) {
+  try {
+    const std::regex pattern(only);
+    std::erase_if(items, [&](const Item& item) { return !std::regex_search(item.*name, pattern); });
+  } catch (const std::regex_error& error) {
+    throw InputError("--only {} is not a regular expression: {}", only, error.what());
+  }
+  if (items.empty()) throw InputError("--only {} matches no workload", only);
+  return items;
+}
+
+int first_device(const Request& request) {
+  return request.devices.empty() ? 0 : request.devices.front();
+}
+
+}  // namespace
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::vector<Workload> selected_workloads(const Request& request) {
+  return matching(read_job(request.job), &Workload::name, request.only);
+}
+
+std::vector<Table> selected_tables(std::vector<Table> tables, const Request& request) {
+  if (tables.empty()) throw InputError("{} holds no tuned workload", request.database);
+  return matching(std::move(tables), &Table::workload, request.only);
+}
+
+std::vector<Table> tables_for_target(const Request& request) {
+  std::vector<Table> tables = read_tables(request.database);
+  const bool several = std::ranges::any_of(
+      tables, [&](const Table& table) { return table.target.name != tables.front().target.name; });
+  if (request.target.empty() && several && gpu_count() > 0)
+    return tables_that_run_on(std::move(tables), open_gpu(first_device(request))->target());
+  return tables_for(std::move(tables), request.target);
+}
+
+const Table& table_named(const std::vector<Table>& tables, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Table& table : tables) {
+    if (table.workload == name) return table;
+    names.push_back(table.workload);
+  }
+  throw InputError("no workload named \"{}\" has been tuned for {}{}", name,
+                   tables.front().target.name, suggestion(name, names));
+}
+
+Target assumed_target(const Request& request) {
+  if (request.target.empty() && gpu_count() > 0) return open_gpu(first_device(request))->target();
+  return find_target(request.target.empty() ? "h100" : request.target);
+}
+
+std::unique_ptr<Device> open_device(const Request& request,
+                                    const std::function<Target()>& emulated) {
+  if (request.backend != "cpu" && gpu_count() > 0) return open_gpu(first_device(request));
+  if (request.backend == "gpu")
+    throw WorkError("this machine has no GPU, or no CUDA driver; --backend cpu needs neither");
+  if (request.backend.empty())
+    fmt::print(stderr, "No GPU was found, so the kernels run on the CPU back end.\n");
+  return open_cpu(emulated(), request.random_schedule.value_or(0));
+}
+
+std::map<size_t, i64> given_dims(const Request& request, const Signature& signature) {
+  std::vector<std::string> names;
+  for (const Dim& dim : signature.dims) names.push_back(dim.name);
+  std::map<size_t, i64> values;
+  for (const std::string& text : request.dims) {
+    const size_t equals = std::min(text.find('='), text.size());
+    const std::string name = text.substr(0, equals);
+    const char* end = text.data() + text.size();
+    i64 value = 0;
+    const auto [rest, error] = std::from_chars(std::min(text.data() + equals + 1, end), end, value);
+    if (error != std::errc() || rest != end || value < 0)
+      throw InputError("\"{}\" should be NAME=VALUE, with a whole value of 0 or more", text);
+    const size_t number = std::ranges::find(names, name) - names.begin();
+    if (number == names.size())
+      throw InputError("the workload has no dim \"{}\"{}", name, suggestion(name, names));
+    if (!values.emplace(number, value).second) throw InputError("the dim {} is given twice", name);
+  }
+  return values;
+}
+
+}  // namespace redtune

@@ -1,0 +1,38 @@
+#pragma once
+
+// What several commands read from a request in the same way.
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "device/device.h"
+#include "ir/table.h"
+#include "ir/workload.h"
+
+namespace redtune {
+
+/// The path under which workers are started.
+std::string own_program();
+
+/// The job's workloads whose names `--only` matches; at least one.
+std::vector<Workload> selected_workloads(const Request& request);
+/// Those tables whose names `--only` matches; at least one.
+std::vector<Table> selected_tables(std::vector<Table> tables, const Request& request);
+/// The tables for `--target`; without it, for the only target, or else for this machine's GPU.
+std::vector<Table> tables_for_target(const Request& request);
+const Table& table_named(const std::vector<Table>& tables, const std::string& name);
+
+/// `--target`; without it, this machine's first GPU, or else an H100.
+Target assumed_target(const Request& request);
+/// Follows `--backend`; without it, takes the GPU if there is one. The CPU back end stands in for
+/// the target that `emulated` gives.
+std::unique_ptr<Device> open_device(const Request& request,
+                                    const std::function<Target()>& emulated);
+
+/// The dims given as `NAME=VALUE`, by their numbers.
+std::map<size_t, i64> given_dims(const Request& request, const Signature& signature);
+
+}  // namespace redtune

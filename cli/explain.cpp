@@ -1,0 +1,55 @@
+#include "cli/common.h"
+#include "cli/selection.h"
+#include "codegen/generate.h"
+#include "ir/loop_nest.h"
+
+namespace redtune {
+namespace {
+
+void print_launches(const Signature& signature, const Plan& plan) {
+  fmt::print("\n## Launches\n");
+  for (const Launch& launch : plan.launches) {
+    fmt::print("{}: grid ({}, {}), {} threads", launch.kernel, signature.describe(launch.grid_x),
+               signature.describe(launch.grid_y), launch.threads);
+    if (launch.cluster > 1) fmt::print(", clusters of {}", launch.cluster);
+    if (launch.shared_bytes != 0)
+      fmt::print(", {} bytes of shared memory", signature.describe(launch.shared_bytes));
+    fmt::print("\n");
+  }
+  fmt::print("workspace: {} bytes\n", signature.describe(plan.workspace_bytes));
+}
+
+void explain(const Request& request, const Workload& workload) {
+  const Signature& signature = workload.signature;
+  Point point = signature.middle();
+  for (const auto& [number, value] : given_dims(request, signature)) point[number] = value;
+  const std::optional<Table> table = stored_table(request, workload);
+  const Target target = table ? table->target : assumed_target(request);
+  const Selection selection = select_schedule(request, workload, target, table, point);
+
+  fmt::print("# {} on {}{}\n", workload.name, target.name,
+             point.empty() ? "" : " at " + signature.describe(point));
+  std::string before;
+  const auto print_step = [&](std::string_view rule, const Schedule& schedule,
+                              std::span<const Decision> decisions) {
+    const std::string nest = print_loop_nest(schedule);
+    fmt::print("\n## {}", rule);
+    for (const Decision& decision : decisions)
+      fmt::print(" {}={}", decision.name, to_string(decision.taken));
+    fmt::print("\n{}", nest == std::exchange(before, nest) ? "(no change)\n" : nest);
+  };
+  const Generated code = generate(Space(workload, target, selection.domain)
+                                      .trace(exactly(selection.config), print_step)
+                                      .schedule);
+  print_launches(signature, code.plan);
+  if (request.cuda) fmt::print("\n## CUDA\n{}", code.source(Platform::Gpu));
+  fmt::print("\n");
+}
+
+}  // namespace
+
+void explain_command(const Request& request) {
+  for (const Workload& workload : selected_workloads(request)) explain(request, workload);
+}
+
+}  // namespace redtune

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <deque>
+#include <regex>
+
+#include "cli/common.h"
+#include "cli/progress_line.h"
+#include "device/compilers.h"
+#include "frontend/job.h"
+#include "search/job.h"
+
+namespace redtune {
+namespace {
+
+std::vector<Workload> shard_of(std::vector<Workload> workloads, const std::string& shard) {
+  if (shard.empty()) return workloads;
+  std::smatch parts;
+  if (!std::regex_match(shard, parts, std::regex(R"((\d{1,9})/(\d{1,9}))")) ||
+      std::stoul(parts[1]) >= std::stoul(parts[2])) {
+    throw InputError("--shard {} should be I/N, with I from 0 to N - 1", shard);
+  }
+  std::vector<Workload> own;
+  for (size_t i = std::stoul(parts[1]); i < workloads.size(); i += std::stoul(parts[2]))
+    own.push_back(std::move(workloads[i]));
+  return own;
+}
+
+std::string figure(const std::optional<double>& value, int decimals, const char* unit = "") {
+  return value ? fmt::format("{:.{}f}{}", *value, decimals, unit) : "-";
+}
+
+std::string one_line(const Outcome& outcome) {
+  if (!outcome.error.empty()) return fmt::format("{} failed: {}", outcome.workload, outcome.error);
+  return fmt::format("{}: {} us {}, {} trials in {:.1f} s", outcome.workload,
+                     figure(outcome.time_us, 2), name_of(outcome.basis), outcome.trials,
+                     outcome.seconds);
+}
+
+void print_outcomes(const std::vector<Outcome>& outcomes) {
+  size_t width = std::string_view("workload").size();
+  for (const Outcome& outcome : outcomes) width = std::max(width, outcome.workload.size());
+  const auto row = [&](const auto&... cells) {
+    fmt::print("{1:<{0}}  {2:>9}  {3:>6}  {4:>9}  {5:>7}  {6:>6}  {7}\n", width, cells...);
+  };
+  row("workload", "time, us", "GB/s", "over CINN", "buckets", "trials", "basis");
+  for (const Outcome& outcome : outcomes) {
+    std::string basis(outcome.error.empty() ? name_of(outcome.basis) : "FAILED");
+    if (outcome.invariance_cost)
+      basis += fmt::format("; invariance costs {:+.1f}%", 100 * (*outcome.invariance_cost - 1));
+    if (!outcome.published) basis += "; the measured result stays in use";
+    row(outcome.workload, figure(outcome.time_us, 2), figure(outcome.bandwidth_gbs, 0),
+        figure(outcome.gain, 2, "x"), outcome.buckets, outcome.trials, basis);
+  }
+  if (std::ranges::any_of(outcomes, [](const Outcome& outcome) { return outcome.buckets > 1; })) {
+    fmt::print("With dims, the figures are geometric means over the shapes that were searched.\n");
+  }
+}
+
+}  // namespace
+
+void tune_command(const Request& request) {
+  const std::vector<Workload> workloads = shard_of(selected_workloads(request), request.shard);
+  TuneOptions options = request.tuning;
+  if (!request.shapes.empty()) options.shapes = read_shapes(request.shapes, workloads);
+  const bool measuring = request.target.empty() && (gpu_count() > 0 || !request.devices.empty());
+  for (const int device : request.devices) {
+    if (device >= gpu_count())
+      throw InputError("there is no GPU number {}; this machine has {}", device, gpu_count());
+  }
+  const Target assumed = measuring ? Target{} : assumed_target(request);
+  nvrtc_version();  // Without NVRTC, fail before anything is created.
+  Database database(request.database, Database::Mode::Write);
+  CompilePool compilers(own_program(), Backend::Gpu);
+  Progress progress;
+  std::deque<Meter> meters;
+  std::vector<Equipment> gpus;
+  if (measuring) {
+    for (const int device : request.devices.empty() ? std::vector{0} : request.devices) {
+      Meter& meter = meters.emplace_back(Meter::Settings{own_program(), device}, compilers);
+      if (meter.target().name != meters.front().target().name)
+        throw InputError("--devices mixes {} with {}; tune each model on its own",
+                         meters.front().target().name, meter.target().name);
+      gpus.push_back({meter.target(), compilers, &meter, database, progress});
+    }
+    fmt::print(stderr, "Tuning on {}.\n", gpus.front().target.name);
+  } else {
+    gpus.push_back({assumed, compilers, nullptr, database, progress});
+    fmt::print(
+        stderr,
+        "{}Candidates for {} are compiled and ranked, but not run: all times are predicted.\n",
+        request.target.empty() ? "No GPU was found. " : "", assumed.name);
+  }
+
+  std::optional<ProgressLine> line(std::in_place, progress, workloads.size());
+  const std::vector<Outcome> outcomes = tune_job(
+      workloads, gpus, options, [&](const Outcome& outcome) { line->finished(one_line(outcome)); });
+  const double seconds = line->elapsed_s();
+  line.reset();
+  print_outcomes(outcomes);
+  fmt::print(
+      "{} new trials ({} failed) and {} distinct compiles in {:.1f} s: {:.0f} trials a second.\n",
+      progress.trials.load(), progress.failures.load(), compilers.compiles(), seconds,
+      static_cast<double>(progress.trials) / seconds);
+  const auto failed = std::ranges::count_if(
+      outcomes, [](const Outcome& outcome) { return !outcome.error.empty(); });
+  if (failed > 0) throw WorkError("{} of {} workloads failed", failed, outcomes.size());
+}
+
+void worker_command(const std::string& role) {
+  if (role == "compile") serve_compiles();
+  serve_measurements(parse_workload);
+}
+
+}  // namespace redtune

@@ -1,0 +1,34 @@
+#include "search/verify.h"
+
+#include "cli/common.h"
+#include "device/compilers.h"
+#include "runtime/library.h"
+#include "search/builder.h"
+
+namespace redtune {
+
+void verify_command(const Request& request) {
+  std::vector<Table> tables = selected_tables(tables_for_target(request), request);
+  const std::unique_ptr<Device> device =
+      open_device(request, [&] { return tables.front().target; });
+  const bool gpu = device->backend() == Backend::Gpu;
+  if (gpu) tables = tables_that_run_on(std::move(tables), device->target());
+  TaskRunner tasks(*device, gpu ? compile_cubin(reference_source(), device->target().arch) : "");
+  CompilePool compilers(own_program(), device->backend());
+  int failed = 0;
+  for (const Table& table : tables) {
+    const Verdict verdict = verify_table(gpu ? table : compile_table(table, compilers), tasks,
+                                         request.tuning.most_timed_bytes);
+    fmt::print("{}: {}; {} checks against the reference", table.workload,
+               verdict.problems.empty() ? "right" : "WRONG", verdict.checks);
+    if (table.signature.is_invariant())
+      fmt::print(", {} batch sizes compared bit for bit", verdict.batches);
+    fmt::print("\n");
+    for (const std::string& problem : verdict.problems) fmt::print("  {}\n", problem);
+    std::fflush(stdout);
+    failed += static_cast<int>(!verdict.problems.empty());
+  }
+  if (failed > 0) throw WorkError("{} of {} workloads are wrong", failed, tables.size());
+}
+
+}  // namespace redtune
