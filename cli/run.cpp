@@ -8,6 +8,7 @@
 #include "measure/bench.h"
 #include "runtime/library.h"
 #include "search/builder.h"
+#include <fmt/ranges.h>
 
 namespace redtune {
 namespace {

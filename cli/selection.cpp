@@ -5,23 +5,6 @@
 #include "search/cells.h"
 
 namespace redtune {
-namespace {
-
-/// The domain in which tuning would first search for `point`.
-Domain domain_around(const Signature& signature, const Point& point) {
-  // One schedule for all shapes keeps an invariant workload's bits from following the dims.
-  if (signature.is_invariant()) return Domain::any(signature);
-  Domain found = Domain::any(signature);
-  for (const Cell& cell : make_grid(signature, {}, kMaxI64, kMaxI64).cells) {
-    for (const std::optional<Variant>& variant : cell.variants) {
-      if (found.general && variant && variant->domain.contains(point)) found = variant->domain;
-    }
-  }
-  found.typical = point;
-  return found;
-}
-
-}  // namespace
 
 std::optional<Table> stored_table(const Request& request, const Workload& workload) {
   if (request.database.empty()) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "measure/bench.h"
+#include <fmt/format.h>
 
 namespace redtune {
 namespace {

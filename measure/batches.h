@@ -5,6 +5,7 @@
 
 #include "measure/task_runner.h"
 #include "runtime/operation.h"
+#include "ir/workload.h"
 
 namespace redtune {
 

@@ -154,7 +154,7 @@ class GridMaker {
       if (!domain.contains(point) || (taken != nullptr && taken->contains(point))) continue;
       variant.share += count / launches_;
       if (count > most && is_runnable(signature_, point, most_bytes_))
-        std::tie(most, points) = std::pair(count, std::vector{point});
+        std::tie(most, points) = std::pair(count, std::vector<Point>{point});
     }
     for (const double share : {0.55, 0.4, 0.25, 0.1}) {
       if (const Point point = typical(domain, taken != nullptr, share);
@@ -210,6 +210,19 @@ double Grid::distance(const Point& a, const Point& b) const {
 Grid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
                i64 most_bytes) {
   return GridMaker(signature, shapes, most_bytes).make(most_timed);
+}
+
+Domain domain_around(const Signature& signature, const Point& point) {
+  // One schedule for all shapes keeps an invariant workload's bits from following the dims.
+  if (signature.is_invariant()) return Domain::any(signature);
+  Domain found = Domain::any(signature);
+  for (const Cell& cell : make_grid(signature, {}, kMaxI64, kMaxI64).cells) {
+    for (const std::optional<Variant>& variant : cell.variants) {
+      if (found.general && variant && variant->domain.contains(point)) found = variant->domain;
+    }
+  }
+  found.typical = point;
+  return found;
 }
 
 std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes) {

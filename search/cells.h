@@ -39,6 +39,9 @@ struct Grid {
 Grid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
                i64 most_bytes);
 
+/// The domain in which tuning would first search for `point`.
+Domain domain_around(const Signature& signature, const Point& point);
+
 /// Valid points of at most `most_bytes` that reach the domain's low and high edge in every dim.
 std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes);
 
