@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED CONFIG)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_executable(redtune_tests ${sources})
+target_link_libraries(redtune_tests PRIVATE
+  redtune_search redtune cuda_headers SQLiteCpp GTest::gmock GTest::gtest_main)
+target_compile_definitions(redtune_tests PRIVATE REDTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(NOT REDTUNE_SANITIZE)
+  target_compile_options(redtune_tests PRIVATE -O0)
+endif()
+target_precompile_headers(redtune_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <nlohmann/json.hpp>)
+add_dependencies(redtune_tests redtune_command)
+
+gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  PROPERTIES TIMEOUT 900)
+gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 900)

@@ -1,0 +1,99 @@
+// Random programs, shapes, strides and schedules against the reference.
+// REDTUNE_TEST_PROGRAMS and REDTUNE_TEST_SEED make the run longer, or another one.
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+#include <deque>
+
+#include "measure/compile_pool.h"
+#include "search/cells.h"
+#include "tests/support/random_program.h"
+#include "tests/support/rig.h"
+
+namespace redtune::test {
+namespace {
+
+u64 setting(const char* name, u64 usual) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return text != nullptr ? std::stoull(text) : usual;
+}
+
+struct Draw {
+  Draw(u64 number, const Target& gpu, i64 most_elements)
+      : seed(number),
+        random(number),
+        program(random_program(random, most_elements)),
+        general(pick(random, 6) == 0),
+        candidate(Space(program.workload, gpu,
+                        general ? Domain::any(program.workload.signature)
+                                : domain_around(program.workload.signature, program.point))
+                      .sample(random)) {}
+
+  u64 seed;
+  Random random;
+  RandomProgram program;
+  bool general;
+  Candidate candidate;
+  Generated code = generate(candidate.schedule);
+  std::shared_future<Compiled> compiled;
+};
+
+struct Coverage {
+  void add(const Schedule& schedule) {
+    traits.merge(traits_of(schedule));
+    for (const Kernel& kernel : schedule.kernels) {
+      for (const ValueId id : schedule.values_of(kernel, Value::Kind::Compute))
+        ops.insert(schedule.values[id].op);
+      for (const ValueId id : schedule.values_of(kernel, Value::Kind::Reduce))
+        reducers.insert(schedule.values[id].reducer);
+    }
+  }
+
+  static constexpr size_t kOps = static_cast<size_t>(Op::InverseScale) + 1;
+  static constexpr size_t kReducers = static_cast<size_t>(Reducer::ExpSum) + 1;
+  std::set<Op> ops;
+  std::set<Reducer> reducers;
+  std::set<std::string> traits;
+};
+
+ON_EACH_BACKEND(RandomPrograms);
+
+TEST_P(RandomPrograms, MatchTheReference) {
+  const u64 first = setting("REDTUNE_TEST_SEED", 0);
+  const u64 count = setting("REDTUNE_TEST_PROGRAMS", 150);
+  CompilePool compilers(redtune_program(), GetParam());
+  const Target& gpu = rig().device().target();
+  Coverage coverage;
+  std::deque<Draw> ahead;
+  for (u64 next = first; next < first + count || !ahead.empty(); ahead.pop_front()) {
+    while (next < first + count && std::cmp_less(ahead.size(), 4 * compilers.size())) {
+      SCOPED_TRACE(fmt::format("seed {}", next));
+      Draw& draw = ahead.emplace_back(next++, gpu, on_gpu() ? 1 << 20 : 1 << 14);
+      draw.compiled = compilers.submit(rig().source_of(draw.code), gpu.arch);
+    }
+    const Draw& draw = ahead.front();
+    const Compiled& compiled = draw.compiled.get();
+    EXPECT_EQ(compiled.binary.empty() ? compiled.log
+                                      : rig().check(draw.program.workload, draw.code.plan,
+                                                    compiled.binary, draw.program.point,
+                                                    draw.general ? 1 : 0),
+              "")
+        << fmt::format("seed {}{} at {}\n{}\n{}", draw.seed, draw.general ? ", general," : "",
+                       draw.program.point, draw.program.job, to_string(draw.candidate.config));
+    coverage.add(draw.candidate.schedule);
+  }
+  fmt::print("{} programs used {} of {} operations, {} of {} reducers, and: {}\n", count,
+             coverage.ops.size(), Coverage::kOps, coverage.reducers.size(), Coverage::kReducers,
+             fmt::join(coverage.traits, "; "));
+}
+
+TEST(RandomProgramDraws, ReachEveryOperationAndReducer) {
+  Coverage coverage;
+  for (u64 seed = 0; seed < 5000 && coverage.ops.size() < Coverage::kOps; ++seed)
+    coverage.add(Draw(seed, target(), 1 << 14).candidate.schedule);
+  EXPECT_EQ(coverage.ops.size(), Coverage::kOps);
+  EXPECT_EQ(coverage.reducers.size(), Coverage::kReducers);
+}
+
+}  // namespace
+}  // namespace redtune::test

@@ -1,0 +1,213 @@
+#include "tests/support/random_program.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "frontend/job.h"
+#include "ir/json.h"
+
+namespace redtune::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Writes lines at random, and keeps those that the frontend accepts. Every value that it names
+/// broadcasts to one common shape.
+class ProgramMaker {
+ public:
+  ProgramMaker(Random& random, i64 most_elements) : random_(random) {
+    choose_shape(most_elements);
+    for (size_t count = 1 + pick(random_, 3); names_.size() < count;) add_input();
+  }
+
+  RandomProgram make() {
+    for (size_t lines = pick(random_, 3); lines > 0; --lines) add_line(pointwise());
+    for (size_t reductions = 1 + pick(random_, 2); reductions > 0; --reductions) {
+      const std::string source = recent();
+      if (chance(4)) add_pattern(source);
+      if (!add_line(reduction(source, true)) || chance(3)) continue;
+      add_line(fmt::format("{} {} {}", source, one_of({"-", "*", "/", "<"}), names_.back()));
+      if (chance(2)) add_line(pointwise());
+    }
+    if (chance(4)) outputs_.insert(any());
+    if (chance(2) && add_line(last_line())) outputs_.insert(names_[names_.size() - 1 - chance(3)]);
+    outputs_.insert(names_.back());
+    std::erase_if(outputs_, [](const std::string& name) { return name[0] == 'x'; });
+    if (outputs_.empty() && add_line("sum(x0)")) outputs_.insert(names_.back());
+    json_["outputs"] = outputs_;
+    for (const std::string& output : outputs_) {
+      if (chance(2)) accept("in_place", {{output, "x0"}});
+    }
+    return {job(json_), parse_job(job(json_)).front(), point_};
+  }
+
+ private:
+  bool chance(size_t in) { return pick(random_, in) == 0; }
+  std::string one_of(const Words& words) { return words[pick(random_, words.size())]; }
+  std::string any() { return one_of(names_); }
+  std::string recent() { return chance(4) ? any() : names_.back(); }
+  static std::string job(const Json& json) {
+    return Json{{"workloads", Json::array({json})}}.dump();
+  }
+
+  std::string type() {
+    if (!chance(3)) return one_of({"f32", "f32", "bf16", "f16"});
+    return std::string(name_of(all_dtypes()[pick(random_, all_dtypes().size())]));
+  }
+
+  void choose_shape(i64 most_elements) {
+    const std::vector<i64> sizes = {1,  2,  3,   4,   5,   7,   8,    16,   24,   32,   33,
+                                    49, 64, 128, 197, 256, 768, 1000, 2048, 4099, 16384};
+    std::vector<i64> extents;
+    i64 room = most_elements;
+    for (size_t rank = chance(2) ? 2 : 1 + pick(random_, 4); extents.size() < rank;) {
+      const i64 extent = chance(60) ? 0 : sizes[pick(random_, sizes.size())];
+      if (extent > room) continue;
+      room /= std::max<i64>(extent, 1);
+      extents.insert(chance(2) ? extents.begin() : extents.end(), extent);
+    }
+    for (const i64 extent : extents) {
+      shape_.push_back(chance(5) ? fmt::format("D{}", point_.size()) : std::to_string(extent));
+      if (shape_.back()[0] != 'D') continue;
+      json_["dims"][shape_.back()] = {extent / (chance(2) ? 1 : 4), (extent + 1) * (chance(2) ? 1 : 5)};
+      point_.push_back(extent);
+    }
+  }
+
+  /// The axes in a random order in memory, some padded, reversed or repeated.
+  Words strides(const Words& shape) {
+    std::vector<size_t> order(shape.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    for (size_t i = 1; i < order.size(); ++i) {
+      if (chance(2)) std::swap(order[i], order[pick(random_, i)]);
+    }
+    Words strides(shape.size());
+    std::string step = chance(6) ? "2" : "1";
+    for (const size_t axis : order) {
+      strides[axis] = chance(12) ? "0" : chance(6) ? "-" + step : step;
+      step += fmt::format(" * ({} + {})", shape[axis], chance(3) ? 1 + pick(random_, 8) : 0);
+    }
+    return strides;
+  }
+
+  void add_input() {
+    Words shape = shape_;
+    const bool whole = names_.empty() || chance(2);
+    for (std::string& extent : shape) extent = whole || chance(2) ? extent : "1";
+    Json input = {{"type", fmt::format("{}[{}]", type(), fmt::join(shape, ", "))}};
+    if (chance(3)) input["strides"] = strides(shape);
+    if (chance(5)) input["offset"] = pick(random_, 9);
+    if (!whole && chance(4)) input = type() + (chance(2) ? "[]" : "");
+    json_["inputs"][fmt::format("x{}", names_.size())] = input;
+    names_.insert(names_.begin(), fmt::format("x{}", names_.size()));
+  }
+
+  bool accept(const char* key, Json value) {
+    Json trial = json_;
+    trial[key] = std::move(value);
+    if (!trial.contains("outputs")) trial["outputs"] = {"v0"};
+    try {
+      if (parse_job(job(trial)).front().signature.broken_at(point_) != nullptr) return false;
+    } catch (const InputError&) {
+      return false;
+    }
+    json_[key] = trial[key];
+    return true;
+  }
+
+  bool add_line(const std::string& expression) {
+    Json program = json_["program"];
+    const std::string name = fmt::format("v{}", program.size());
+    program.push_back(name + " = " + expression);
+    if (!accept("program", program)) return false;
+    names_.push_back(name);
+    return true;
+  }
+
+  /// Calls are evaluated in order, so that a seed means the same under every compiler.
+  static std::string joined(const Words& words) { return fmt::format("{}", fmt::join(words, "")); }
+
+  std::string operand() { return chance(4) ? one_of({"2", "3", "0.5", "-1.25", shape_[0]}) : any(); }
+
+  std::string pointwise() {
+    const Words functions = {"abs",   "exp",     "exp2", "log",   "log2", "log1p", "sqrt",
+                             "rsqrt", "tanh",    "erf",  "floor", "ceil", "rint",  "isnan",
+                             "isinf", "sigmoid", "real", "imag",  "conj", "-",     "~"};
+    const Words symbols = {"+", "-", "*", "*", "/", "//", "%", "**", "<", ">=", "==", "!=", "&", "|"};
+    switch (pick(random_, 12)) {
+      case 0:
+      case 1:
+      case 2: return joined({one_of(functions), "(", recent(), ")"});
+      case 3: return joined({type(), "(", recent(), ")"});
+      case 4: return joined({one_of({"maximum(", "minimum("}), recent(), ", ", operand(), ")"});
+      case 5: return joined({"where(", any(), " > 0, ", recent(), ", ", operand(), ")"});
+      case 6: return joined({"where(arange(", shape_.back(), ") % 3 > 0, ", recent(), ", ", one_of({"-inf", "0"}), ")"});
+      case 7: return joined({recent(), one_of({"[::-1]", "[..., ::-1]", "[..., :1]", " * 2 + 1"})});
+      case 8: return joined({"take_along_axis(", recent(), ", i32(", any(), "), ", axis(), ")"});
+      default: return joined({recent(), " ", one_of(symbols), " ", operand()});
+    }
+  }
+
+  std::string axis() { return chance(2) ? "-1" : std::to_string(pick(random_, shape_.size())); }
+
+  std::string axes() {
+    if (!chance(3)) return axis();
+    return chance(3) ? "None" : joined({"(", axis(), ", ", axis(), ")"});
+  }
+
+  std::string reduction(const std::string& source, bool keepdims) {
+    const std::string name = one_of({"sum", "sum", "mean", "prod", "max", "min", "argmax", "argmin",
+                                     "any", "all", "var", "std", "norm", "logsumexp"});
+    const std::string option = name == "norm" ? ", ord=" + one_of({"0", "1", "2", "3", "inf", "-inf"})
+                               : name == "var" && chance(2) ? ", ddof=1"
+                                                            : "";
+    return joined({name, "(", source, ", axis=", axes(), option, keepdims ? ", keepdims=True)" : ")"});
+  }
+
+  /// The fused forms that lines drawn one by one would seldom make.
+  void add_pattern(const std::string& x) {
+    const std::string along = fmt::format("axis={}, keepdims=True", axis());
+    switch (pick(random_, 3)) {
+      case 0:
+        if (add_line(fmt::format("exp({0} - max({0}, {1}))", x, along)))
+          add_line(fmt::format("{0} / sum({0}, {1})", names_.back(), along));
+        break;
+      case 1:
+        if (add_line(fmt::format("{0} - mean({0}, axis=-1, keepdims=True)", x)))
+          outputs_.insert(names_.back());
+        add_line(fmt::format("sum({} * {}, axis=0, keepdims=True)", x, any()));
+        break;
+      default: {
+        const std::string groups =
+            fmt::format("reshape({}, (-1, {}))", x, one_of({"4", "8", "32", "128"}));
+        add_line(fmt::format("reshape({0} / max(abs({0}), axis=-1, keepdims=True), ({1},))", groups,
+                             fmt::join(shape_, ", ")));
+      }
+    }
+    outputs_.insert(names_.back());
+  }
+
+  /// A line whose result need not broadcast to the common shape.
+  std::string last_line() {
+    const std::string view = joined(
+        {recent(), one_of({"", "", "", ".T", "[1:]", "[..., ::2]", "[None]", ".reshape(-1, 2)"})});
+    return chance(3) ? joined({type(), "(", view, ")"}) : reduction(view, false);
+  }
+
+  Random& random_;
+  Json json_ = {{"name", "random"}, {"program", Json::array()}};
+  Words shape_;
+  Point point_;
+  Words names_;
+  std::set<std::string> outputs_;
+};
+
+}  // namespace
+
+RandomProgram random_program(Random& random, i64 most_elements) {
+  return ProgramMaker(random, most_elements).make();
+}
+
+}  // namespace redtune::test

@@ -1,0 +1,119 @@
+#include "tests/support/workloads.h"
+
+#include <map>
+#include <mutex>
+#include <sstream>
+
+#include "frontend/job.h"
+#include "ir/dataflow.h"
+#include "ir/json.h"
+#include "ir/loop_nest.h"
+
+namespace redtune::test {
+namespace {
+
+std::vector<std::string> split(const std::string& text) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream >> std::ws, part, ';');) parts.push_back(part);
+  return parts;
+}
+
+void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::string>& traits) {
+  const auto add = [&](bool holds, const char* trait) {
+    if (holds) traits.insert(trait);
+  };
+  const Dataflow flow(schedule, kernel);
+  const bool reduces = !flow.reductions(Level::Row).empty();
+  const bool rows = reduces && !kernel.kept_fastest;
+  const bool columns = reduces && kernel.kept_fastest;
+  add(rows && kernel.swept.threads <= kWarpSize && kernel.kept.unroll > 1, "lanes");
+  add(rows && kernel.swept.threads > kWarpSize, "block");
+  add(rows && kernel.swept.serial && kernel.peel, "peeled stream");
+  add(kernel.flat_tile, "flat tile");
+  add(columns && kernel.swept.threads > 1, "column tile");
+  add(columns && kernel.swept.threads == 1, "thread per output");
+  add(columns && kernel.swept.vector > 1, "narrow column");
+  add(rows && kernel.swept.axes.size() > 1 && !kernel.kept.axes.empty(), "reduced, kept, reduced");
+  add(kernel.combine == GridCombine::Cluster, "cluster");
+  add(kernel.combine == GridCombine::LastBlock, "last block");
+  add(kernel.combine == GridCombine::SecondKernel, "second kernel");
+  add(kernel.group > 0, "groups");
+  add(has_stores(kernel, Level::Column), "rows and columns");
+  if (flow.sweeps().size() < 2) return;
+  add(kernel.residence == Residence::Packed, "packed row");
+  add(kernel.residence == Residence::Widened, "widened row");
+  add(kernel.residence == Residence::Shared, "shared row");
+  add(kernel.residence == Residence::Reloaded, "reloaded row");
+  add(kernel.combine == GridCombine::Cluster, "row across a cluster");
+}
+
+}  // namespace
+
+std::string job_text(const std::string& inputs, const std::string& program,
+                     const std::string& more) {
+  Json json = {{"name", "w"}, {"inputs", Json::object()}, {"program", split(program)}};
+  json["outputs"] = {"y"};
+  for (const std::string& input : split(inputs)) {
+    const std::string type = input.substr(input.find(':') + 2);
+    json["inputs"][input.substr(0, input.find(':'))] =
+        type.starts_with('{') ? Json::parse(type) : Json(type);
+  }
+  json.update(Json::parse("{" + more + "}"));
+  return Json{{"workloads", Json::array({json})}}.dump();
+}
+
+Workload workload(const std::string& inputs, const std::string& program, const std::string& more) {
+  return parse_job(job_text(inputs, program, more)).front();
+}
+
+const Target& target(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, Target> targets;
+  const std::scoped_lock lock(mutex);
+  return targets.try_emplace(name, find_target(name)).first->second;
+}
+
+Space space_of(const Workload& workload, const std::string& gpu) {
+  return {workload, target(gpu), Domain::tuned(workload.signature)};
+}
+
+Step step(const Workload& workload, std::string_view rule, const Config& config,
+          const std::string& gpu) {
+  Step found;
+  const auto observe = [&](std::string_view name, const Schedule& schedule, auto /*decisions*/) {
+    if (found.after.empty())
+      (name == rule ? found.after : found.before) = "\n" + print_loop_nest(schedule);
+  };
+  space_of(workload, gpu).trace(exactly(config), observe);
+  return found;
+}
+
+std::string refusal(const Workload& workload, const Config& config, const std::string& gpu) {
+  try {
+    space_of(workload, gpu).build(exactly(config));
+    return "";
+  } catch (const Refusal& refused) {
+    return refused.what();
+  }
+}
+
+std::string input_error(const std::function<void()>& work) {
+  try {
+    work();
+    return "";
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+std::set<std::string> traits_of(const Schedule& schedule) {
+  std::set<std::string> traits;
+  for (const Kernel& kernel : schedule.kernels) add_traits(schedule, kernel, traits);
+  if (schedule.kernels.size() > 1 &&
+      schedule.values_of(schedule.kernels.back(), Value::Kind::Reduce).empty())
+    traits.insert("statistics, then apply");
+  return traits;
+}
+
+}  // namespace redtune::test

@@ -1,0 +1,51 @@
+// Short ways to write workloads, and to look at their schedules.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "ir/workload.h"
+#include "rules/space.h"
+
+namespace redtune::test {
+
+/// A workload named `w`. Inputs are `NAME: TYPE` or `NAME: {JSON}`, and they and the program's lines
+/// are separated by `;`. `more` holds further JSON members; the outputs are `y` unless it says so.
+Workload workload(const std::string& inputs, const std::string& program,
+                  const std::string& more = "");
+
+/// The same as the text of a job file.
+std::string job_text(const std::string& inputs, const std::string& program,
+                     const std::string& more = "");
+
+/// A built-in target that lives as long as the process.
+const Target& target(const std::string& name = "h100");
+
+/// The space over the workload's whole tuned range.
+Space space_of(const Workload& workload, const std::string& gpu = "h100");
+
+/// The loop nests on either side of one rule.
+struct Step {
+  std::string before;
+  std::string after;
+};
+
+/// The first use of `rule` when `config` is followed. Each nest begins with a line break, so that
+/// it can be compared with a raw string.
+Step step(const Workload& workload, std::string_view rule, const Config& config = {},
+          const std::string& gpu = "h100");
+
+/// Why the rules refuse `config`; empty if they do not.
+std::string refusal(const Workload& workload, const Config& config,
+                    const std::string& gpu = "h100");
+
+/// The message of the InputError that `work` throws; empty if it throws none.
+std::string input_error(const std::function<void()>& work);
+
+/// The schedule families and ways of combining that a schedule uses.
+std::set<std::string> traits_of(const Schedule& schedule);
+
+}  // namespace redtune::test
