@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cost_model/training.h"
 #include "search/options.h"
 
 namespace redtune {
@@ -24,12 +25,17 @@ struct Request {
   TuneOptions tuning;
   std::string shard;
   std::string shapes;
+  std::string model;
+  TrainingSettings training;
+  size_t measurements = 64;
 
   std::string workload;
   std::string format;
   std::vector<std::string> files;
   std::string inputs;
   std::optional<u64> random_schedule;
+  std::optional<double> max_slowdown;
+  bool same_order = false;
   bool json = false;
   bool cuda = false;
 };
@@ -41,6 +47,11 @@ void import_command(const Request& request);
 void explain_command(const Request& request);
 void run_command(const Request& request);
 void verify_command(const Request& request);
+void merge_command(const Request& request);
+void diff_command(const Request& request);
+void report_command(const Request& request);
+void train_command(const Request& request);
+void replay_command(const Request& request);
 [[noreturn]] void worker_command(const std::string& role);
 
 }  // namespace redtune

@@ -1,24 +1,31 @@
 #include "cli/common.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <regex>
 
 #include "database/bundle.h"
+#include "database/json_table.h"
 #include "frontend/job.h"
 #include "frontend/spelling.h"
+#include "frontend/strict_json.h"
+#include "ir/file.h"
 #include "runtime/library.h"
+#include "search/builder.h"
 
 namespace redtune {
 namespace {
 
-template <class Item>
-std::vector<Item> matching(std::vector<Item> items, std::string Item::* name,
-                           const std::string& only) {
+template <class Item, class Name>
+std::vector<Item> matching(std::vector<Item> items, Name name, const std::string& only) {
   try {
     const std::regex pattern(only);
-    std::erase_if(items, [&](const Item& item) { return !std::regex_search(item.*name, pattern); });
+    std::erase_if(items, [&](const Item& item) {
+      return !std::regex_search(std::invoke(name, item), pattern);
+    });
   } catch (const std::regex_error& error) {
     throw InputError("--only {} is not a regular expression: {}", only, error.what());
   }
@@ -41,6 +48,13 @@ std::vector<Workload> selected_workloads(const Request& request) {
 std::vector<Table> selected_tables(std::vector<Table> tables, const Request& request) {
   if (tables.empty()) throw InputError("{} holds no tuned workload", request.database);
   return matching(std::move(tables), &Table::workload, request.only);
+}
+
+std::vector<Record> selected_records(std::vector<Record> records, const Request& request) {
+  if (records.empty())
+    throw InputError("there are no trials in {}", fmt::join(request.files, ", "));
+  return matching(
+      std::move(records), [](const Record& record) { return record.workload.name; }, request.only);
 }
 
 std::vector<Table> tables_for_target(const Request& request) {
@@ -75,6 +89,61 @@ std::unique_ptr<Device> open_device(const Request& request,
   if (request.backend.empty())
     fmt::print(stderr, "No GPU was found, so the kernels run on the CPU back end.\n");
   return open_cpu(emulated(), request.random_schedule.value_or(0));
+}
+
+Model chosen_model(const Request& request) {
+  if (request.model.empty()) return Model::shipped();
+  if (request.model == "analytical") return {};
+  const std::string text = read_file(request.model);
+  try {
+    return Model::decode(text);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", request.model, error.what());
+  }
+}
+
+void write_output(const Request& request, std::string_view bytes) {
+  if (std::error_code error; std::filesystem::equivalent(request.output, request.database, error))
+    throw InputError("-o names the database itself, which would be destroyed");
+  if (request.output == "-")
+    std::fwrite(bytes.data(), 1, bytes.size(), stdout);
+  else
+    write_file(request.output, bytes);
+}
+
+std::vector<Table> read_json_table(const std::string& path) {
+  const std::string text = read_file(path);
+  try {
+    return decode_json_table(
+        parse_json(text), [](const std::string& name, const std::string& definition) {
+          Workload workload = parse_workload(name, definition);
+          return std::pair(std::move(workload.signature), std::move(workload.definition));
+        });
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", path, error.what());
+  }
+}
+
+std::string figure(const std::optional<double>& value, int decimals, const char* unit) {
+  return value ? fmt::format("{:.{}f}{}", *value, decimals, unit) : "-";
+}
+
+std::string staleness(const Table& table) {
+  Toolchain now;
+  try {
+    now = current_toolchain(table.basis());
+  } catch (const WorkError&) {
+    return "";  // A machine that only serves has no NVRTC, and cannot tune again anyway.
+  }
+  std::vector<std::string> changes;
+  for (const auto& [name, part] :
+       {std::pair("redtune", &Toolchain::redtune), std::pair("NVRTC", &Toolchain::nvrtc),
+        std::pair("the driver", &Toolchain::driver)}) {
+    const std::string& then = table.toolchain.*part;
+    if (!then.empty() && !(now.*part).empty() && then != now.*part)
+      changes.push_back(fmt::format("{} was {} and is {}", name, then, now.*part));
+  }
+  return fmt::format("{}", fmt::join(changes, "; "));
 }
 
 std::map<size_t, i64> given_dims(const Request& request, const Signature& signature) {

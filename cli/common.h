@@ -11,6 +11,7 @@
 #include "device/device.h"
 #include "ir/table.h"
 #include "ir/workload.h"
+#include "search/records.h"
 
 namespace redtune {
 
@@ -21,6 +22,9 @@ std::string own_program();
 std::vector<Workload> selected_workloads(const Request& request);
 /// Those tables whose names `--only` matches; at least one.
 std::vector<Table> selected_tables(std::vector<Table> tables, const Request& request);
+/// The same for records.
+std::vector<Record> selected_records(std::vector<Record> records, const Request& request);
+
 /// The tables for `--target`; without it, for the only target, or else for this machine's GPU.
 std::vector<Table> tables_for_target(const Request& request);
 const Table& table_named(const std::vector<Table>& tables, const std::string& name);
@@ -31,6 +35,21 @@ Target assumed_target(const Request& request);
 /// the target that `emulated` gives.
 std::unique_ptr<Device> open_device(const Request& request,
                                     const std::function<Target()>& emulated);
+
+/// `--model`, or else the shipped one.
+Model chosen_model(const Request& request);
+
+/// Writes to `-o`, which may be `-` for standard output, but not the database.
+void write_output(const Request& request, std::string_view bytes);
+
+/// The tables of a JSON table, without plans or cubins.
+std::vector<Table> read_json_table(const std::string& path);
+
+/// A number for a table, or a dash.
+std::string figure(const std::optional<double>& value, int decimals, const char* unit = "");
+
+/// What has changed on this machine since the table's times were taken; empty if nothing.
+std::string staleness(const Table& table);
 
 /// The dims given as `NAME=VALUE`, by their numbers.
 std::map<size_t, i64> given_dims(const Request& request, const Signature& signature);

@@ -35,10 +35,12 @@ void ProgressLine::clear() const {
   if (terminal_) std::fputs("\r\x1b[K", stderr);
 }
 
-void ProgressLine::finished(const std::string& message) {
+void ProgressLine::finished(const std::string& workload, const std::string& message) {
   const std::scoped_lock lock(mutex_);
   clear();
-  fmt::print(stderr, "[{}/{}] {}\n", ++finished_, workloads_, message);
+  const bool again = !finished_.insert(workload).second;
+  fmt::print(stderr, "[{}/{}] {}{}\n", finished_.size(), workloads_, message,
+             again ? ", with spare time" : "");
 }
 
 void ProgressLine::tick(const std::stop_token& stop) {
@@ -48,7 +50,7 @@ void ProgressLine::tick(const std::stop_token& stop) {
     if (signalled) progress_.interrupt = true;
     clear();
     if (terminal_)
-      fmt::print(stderr, "[{}/{}] {} trials, {} failed, {:.0f} s", finished_, workloads_,
+      fmt::print(stderr, "[{}/{}] {} trials, {} failed, {:.0f} s", finished_.size(), workloads_,
                  progress_.trials.load(), progress_.failures.load(), elapsed_s());
   }
 }

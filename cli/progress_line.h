@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -18,7 +19,7 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
-  void finished(const std::string& message);
+  void finished(const std::string& workload, const std::string& message);
   double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
  private:
@@ -27,7 +28,7 @@ class ProgressLine {
 
   Progress& progress_;
   size_t workloads_;
-  size_t finished_ = 0;
+  std::set<std::string> finished_;
   bool terminal_;
   Clock::time_point start_ = Clock::now();
   std::mutex mutex_;

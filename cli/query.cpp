@@ -1,4 +1,5 @@
 #include "cli/common.h"
+#include "ir/json.h"
 #include "runtime/operation.h"
 
 namespace redtune {
@@ -31,21 +32,25 @@ void query_command(const Request& request) {
   }
   const Operation operation(table, nullptr);
   const size_t number = operation.select(point.data());
+  const std::string stale = staleness(table);
   if (request.json) {
-    fmt::print("{}\n", operation.describe(number));
+    Json json = Json::parse(operation.describe(number));
+    if (!stale.empty()) json["stale"] = stale;
+    fmt::print("{}\n", json.dump());
     return;
   }
   const Entry& entry = table.entries[number];
   fmt::print("workload  {} on {}\nmatch     {}\nconfig    {}\n", table.workload, table.target.name,
              describe_match(signature, entry.domain), to_string(entry.config));
-  if (entry.time_us) {
-    fmt::print("time      {:.2f} us, {}{}\n", *entry.time_us, name_of(entry.basis),
+  if (!entry.timings.empty()) {
+    fmt::print("time      {:.2f} us, {}{}\n", entry.timings[0].time_us, name_of(entry.basis),
                point.empty() ? "" : " at " + signature.describe(entry.domain.typical));
   } else {
     fmt::print("time      not {}\n", name_of(entry.basis));
   }
   fmt::print("launches  {}\nworkspace {} bytes\n", entry.plan.launches.size(),
              operation.workspace_bytes(point.data()));
+  if (!stale.empty()) fmt::print("stale     {}; it still runs, and tune times it again\n", stale);
 }
 
 }  // namespace redtune

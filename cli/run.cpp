@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <filesystem>
 
 #include "cli/common.h"
@@ -8,7 +10,6 @@
 #include "measure/bench.h"
 #include "runtime/library.h"
 #include "search/builder.h"
-#include <fmt/ranges.h>
 
 namespace redtune {
 namespace {
@@ -119,9 +120,7 @@ void run_command(const Request& request) {
   if (!workspace.was_left_clean())
     throw InternalError("a counter in the workspace was left non-zero");
 
-  std::error_code error;
-  if (fs::create_directories(request.output, error); error)
-    throw WorkError("cannot create the folder {}: {}", request.output, error.message());
+  make_folder(request.output);
   for (size_t i = inputs.size(); i < signature.arguments.size(); ++i) {
     const Argument& output = signature.arguments[i];
     const DType type = npy_type(output.type);

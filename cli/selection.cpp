@@ -29,7 +29,8 @@ Selection select_schedule(const Request& request, const Workload& workload, cons
   }
   Space space(workload, target, domain_around(workload.signature, point));
   Random random(request.random_schedule.value_or(0));
-  return {space.domain(), (request.random_schedule ? space.sample(random) : space.usual()).config};
+  return {space.domain(), request.random_schedule ? space.sample(random).config
+                                                  : first_pick(space, chosen_model(request))};
 }
 
 }  // namespace redtune

@@ -1,47 +1,60 @@
-// `export` and `import`.
-
-#include <filesystem>
-
+// `export`, `import` and `merge`.
 #include "cli/common.h"
 #include "database/bundle.h"
-#include "database/database.h"
 #include "database/json_table.h"
-#include "frontend/job.h"
-#include "frontend/strict_json.h"
+#include "database/merge.h"
 #include "ir/file.h"
 #include "search/builder.h"
+#include "search/cinn_export.h"
+#include "search/parallel.h"
+#include "search/records.h"
 
 namespace redtune {
+namespace {
+
+void write_cinn_files(const Request& request, const std::vector<Table>& tables) {
+  const CinnExport result =
+      export_for_cinn(Database(request.database, Database::Mode::Read), tables);
+  for (const std::string& note : result.notes) fmt::print(stderr, "{}\n", note);
+  if (result.entries.empty()) throw InputError("CINN can express none of these workloads");
+  for (const auto& [name, text] : encode_cinn_files(result.entries)) {
+    const std::filesystem::path path = request.output / name;
+    make_folder(path.parent_path());
+    write_file(path, text);
+    fmt::print("{}\n", path.string());
+  }
+}
+
+}  // namespace
 
 void export_command(const Request& request) {
   const std::vector<Table> tables = selected_tables(
       request.target.empty() ? read_tables(request.database) : tables_for_target(request), request);
-  if (std::error_code error; std::filesystem::equivalent(request.output, request.database, error)) {
-    throw InputError("-o names the database itself, which the export would destroy");
+  if (request.format == "cinn") {
+    write_cinn_files(request, tables);
+  } else if (request.format == "trials") {
+    const std::string text =
+        encode_records(Database(request.database, Database::Mode::Read), tables);
+    if (text.empty()) throw InputError("{} holds no measured trials", request.database);
+    write_output(request, text);
+  } else {
+    write_output(request,
+                 request.format == "json" ? encode_json_table(tables) : encode_bundle(tables));
   }
-  const std::string bytes =
-      request.format == "json" ? encode_json_table(tables) : encode_bundle(tables);
-  if (request.output == "-")
-    std::fwrite(bytes.data(), 1, bytes.size(), stdout);
-  else
-    write_file(request.output, bytes);
 }
 
 void import_command(const Request& request) {
   const std::string& path = request.files.front();
-  const std::string text = read_file(path);
+  std::vector<Table> tables = read_json_table(path);
   CompilePool compilers(own_program(), Backend::Gpu);
-  std::vector<Table> tables;
   try {
-    tables = decode_json_table(
-        parse_json(text), [](const std::string& name, const std::string& definition) {
-          Workload workload = parse_workload(name, definition);
-          return std::pair(std::move(workload.signature), std::move(workload.definition));
-        });
-    for (Table& table : tables) table = compile_table(std::move(table), compilers);
+    for_each_in_parallel(tables.size(), compilers.size(), [&](size_t i) {
+      tables[i] = compile_table(std::move(tables[i]), compilers);
+    });
   } catch (const InputError& error) {
     throw InputError("{}: {}", path, error.what());
   }
+
   Database database(request.database, Database::Mode::Write);
   for (const Table& table : tables) {
     const bool published = database.publish(table);
@@ -50,6 +63,13 @@ void import_command(const Request& request) {
                    ? fmt::format("{} {} entries", table.entries.size(), name_of(table.basis()))
                    : "skipped, since it is predicted and the database's is measured");
   }
+}
+
+void merge_command(const Request& request) {
+  const std::vector<Table> tables =
+      merge_databases({request.files.begin(), request.files.end()}, request.output);
+  fmt::print("{} holds {} tables{}\n", request.output, tables.size(),
+             tables.empty() ? "" : " for " + list_targets(tables));
 }
 
 }  // namespace redtune

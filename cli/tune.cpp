@@ -24,14 +24,10 @@ std::vector<Workload> shard_of(std::vector<Workload> workloads, const std::strin
   return own;
 }
 
-std::string figure(const std::optional<double>& value, int decimals, const char* unit = "") {
-  return value ? fmt::format("{:.{}f}{}", *value, decimals, unit) : "-";
-}
-
 std::string one_line(const Outcome& outcome) {
   if (!outcome.error.empty()) return fmt::format("{} failed: {}", outcome.workload, outcome.error);
   return fmt::format("{}: {} us {}, {} trials in {:.1f} s", outcome.workload,
-                     figure(outcome.time_us, 2), name_of(outcome.basis), outcome.trials,
+                     figure(outcome.summary.time_us, 2), name_of(outcome.basis), outcome.trials,
                      outcome.seconds);
 }
 
@@ -39,16 +35,17 @@ void print_outcomes(const std::vector<Outcome>& outcomes) {
   size_t width = std::string_view("workload").size();
   for (const Outcome& outcome : outcomes) width = std::max(width, outcome.workload.size());
   const auto row = [&](const auto&... cells) {
-    fmt::print("{1:<{0}}  {2:>9}  {3:>6}  {4:>9}  {5:>7}  {6:>6}  {7}\n", width, cells...);
+    fmt::print("{1:<{0}}  {2:>9}  {3:>6}  {4:>7}  {5:>9}  {6:>7}  {7:>6}  {8}\n", width, cells...);
   };
-  row("workload", "time, us", "GB/s", "over CINN", "buckets", "trials", "basis");
+  row("workload", "time, us", "GB/s", "x floor", "over CINN", "buckets", "trials", "basis");
   for (const Outcome& outcome : outcomes) {
     std::string basis(outcome.error.empty() ? name_of(outcome.basis) : "FAILED");
     if (outcome.invariance_cost)
       basis += fmt::format("; invariance costs {:+.1f}%", 100 * (*outcome.invariance_cost - 1));
     if (!outcome.published) basis += "; the measured result stays in use";
-    row(outcome.workload, figure(outcome.time_us, 2), figure(outcome.bandwidth_gbs, 0),
-        figure(outcome.gain, 2, "x"), outcome.buckets, outcome.trials, basis);
+    row(outcome.workload, figure(outcome.summary.time_us, 2),
+        figure(outcome.summary.bandwidth_gbs, 0), figure(outcome.summary.over_floor, 2),
+        figure(outcome.summary.gain, 2, "x"), outcome.buckets, outcome.trials, basis);
   }
   if (std::ranges::any_of(outcomes, [](const Outcome& outcome) { return outcome.buckets > 1; })) {
     fmt::print("With dims, the figures are geometric means over the shapes that were searched.\n");
@@ -60,6 +57,7 @@ void print_outcomes(const std::vector<Outcome>& outcomes) {
 void tune_command(const Request& request) {
   const std::vector<Workload> workloads = shard_of(selected_workloads(request), request.shard);
   TuneOptions options = request.tuning;
+  options.model = chosen_model(request);
   if (!request.shapes.empty()) options.shapes = read_shapes(request.shapes, workloads);
   const bool measuring = request.target.empty() && (gpu_count() > 0 || !request.devices.empty());
   for (const int device : request.devices) {
@@ -92,7 +90,8 @@ void tune_command(const Request& request) {
 
   std::optional<ProgressLine> line(std::in_place, progress, workloads.size());
   const std::vector<Outcome> outcomes = tune_job(
-      workloads, gpus, options, [&](const Outcome& outcome) { line->finished(one_line(outcome)); });
+      workloads, gpus, options,
+      [&](const Outcome& outcome) { line->finished(outcome.workload, one_line(outcome)); });
   const double seconds = line->elapsed_s();
   line.reset();
   print_outcomes(outcomes);

@@ -47,10 +47,14 @@ std::string spell_operation(const Value& computation, const std::vector<std::str
 std::string spell_reducer(const Schedule& schedule, const Value& reduction) {
   static constexpr std::array kNames = {"Sum",    "Prod",   "Max",     "Min",
                                         "ArgMax", "ArgMin", "Moments", "ExpSum"};
-  const std::string index =
-      is_arg(reduction.reducer)
-          ? fmt::format(", {}", name_of(schedule.values[reduction.operands[1]].type))
-          : "";
+  std::string index;
+  if (is_arg(reduction.reducer)) {
+    // An index that is one whole axis ascends through every tile.
+    const Value& position = schedule.values[reduction.operands[1]];
+    const Atom* axis = position.kind == Value::Kind::Index ? position.index[0].as_atom() : nullptr;
+    index = fmt::format(", {}, {}", name_of(position.type),
+                        axis != nullptr && axis->kind == Atom::Kind::Axis);
+  }
   return fmt::format("{}<{}{}>", kNames.at(static_cast<size_t>(reduction.reducer)),
                      name_of(reduction.type), index);
 }

@@ -11,7 +11,7 @@ namespace redtune {
 std::string spell_constant(const Value& constant);
 std::string spell_operation(const Value& computation, const std::vector<std::string>& operands);
 
-/// Such as `ArgMax<f32, i32>`.
+/// Such as `Sum<f32>`.
 std::string spell_reducer(const Schedule& schedule, const Value& reduction);
 std::string_view spell_field(Reducer reducer, int field);
 

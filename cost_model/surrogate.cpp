@@ -7,8 +7,7 @@
 namespace redtune {
 namespace {
 
-constexpr double kPriorDeviation = 0.15;  // Of the logarithm of time over estimate.
-constexpr double kNoise = 0.02;
+constexpr double kNoise = 0.006;  // Of the logarithm of a time.
 constexpr double kPerDoubling = 0.17;
 constexpr double kPerSwitch = 0.4;
 constexpr double kLaterKernels = 0.3;
@@ -25,7 +24,7 @@ Eigen::MatrixXd embed(const std::vector<const Sample*>& samples) {
   }
   Eigen::MatrixXd points = Eigen::MatrixXd::Zero(std::ssize(rows) + 1, std::ssize(samples));
   for (Eigen::Index i = 0; i < points.cols(); ++i) {
-    points(0, i) = std::log(samples[i]->estimate_us);
+    points(0, i) = std::log(samples[i]->prediction.time_us);
     for (const auto& [name, choice] : *samples[i]->config) {
       const i64* number = std::get_if<i64>(&choice);
       const double weight = name.find("b.") == std::string::npos ? 1 : kLaterKernels;
@@ -40,11 +39,13 @@ Eigen::MatrixXd embed(const std::vector<const Sample*>& samples) {
 /// The posterior over all samples at once, updated by one observation at a time.
 class Posterior {
  public:
-  Posterior(Eigen::MatrixXd points, Eigen::Index observations)
-      : points_(std::move(points)),
+  Posterior(const std::vector<const Sample*>& samples, Eigen::Index observations)
+      : points_(embed(samples)),
         factors_(points_.cols(), observations),
         mean_(Eigen::VectorXd::Zero(points_.cols())),
-        variance_(Eigen::VectorXd::Constant(points_.cols(), kPriorDeviation * kPriorDeviation)) {}
+        prior_(Eigen::ArrayXd::NullaryExpr(
+            points_.cols(), [&](Eigen::Index i) { return samples[i]->prediction.deviation; })),
+        variance_(prior_.square()) {}
 
   double mean(Eigen::Index i) const { return mean_(i); }
   double deviation(Eigen::Index i) const { return std::sqrt(std::max(variance_(i), 0.0)); }
@@ -52,7 +53,7 @@ class Posterior {
   void observe(Eigen::Index i, double value) {
     const Eigen::ArrayXd distance =
         (points_.colwise() - points_.col(i)).cwiseAbs().colwise().sum().transpose();
-    const Eigen::VectorXd prior = kPriorDeviation * kPriorDeviation * (-distance).exp();
+    const Eigen::VectorXd prior = prior_(i) * prior_ * (-distance).exp();
     const double scale = std::sqrt(variance_(i) + kNoise * kNoise);
     factors_.col(count_) =
         (prior - factors_.leftCols(count_) * factors_.row(i).head(count_).transpose()) / scale;
@@ -65,6 +66,7 @@ class Posterior {
   Eigen::MatrixXd points_;
   Eigen::MatrixXd factors_;
   Eigen::VectorXd mean_;
+  Eigen::ArrayXd prior_;  ///< Deviations.
   Eigen::VectorXd variance_;
   Eigen::Index count_ = 0;
 };
@@ -78,25 +80,26 @@ std::vector<size_t> most_promising(std::span<const Sample> tried, std::span<cons
   for (const std::span<const Sample> samples : {untried, tried}) {
     for (const Sample& sample : samples) all.push_back(&sample);
   }
-  Posterior posterior(embed(all), static_cast<Eigen::Index>(tried.size() + count));
+  Posterior posterior(all, static_cast<Eigen::Index>(tried.size() + count));
 
   // How bad the worst candidates are says little about the best, so their errors are capped.
   std::vector<double> errors;
   for (const Sample& sample : tried)
-    errors.push_back(std::log(sample.time_us / sample.estimate_us));
+    errors.push_back(std::log(sample.time_us / sample.prediction.time_us));
   std::vector<double> sorted = errors;
   std::ranges::sort(sorted);
   const double typical = sorted.empty() ? 0 : sorted[sorted.size() / 3];
   for (Eigen::Index i = 0; i < std::ssize(tried); ++i)
-    posterior.observe(std::ssize(untried) + i, std::min(errors[i] - typical, 3 * kPriorDeviation));
+    posterior.observe(std::ssize(untried) + i,
+                      std::min(errors[i] - typical, 3 * tried[i].prediction.deviation));
 
   std::vector<size_t> picks;
   while (picks.size() < count) {
     Eigen::Index best = -1;
     double lowest = 0;
     for (Eigen::Index i = 0; i < std::ssize(untried); ++i) {
-      const double promise =
-          std::log(untried[i].estimate_us) + posterior.mean(i) - daring * posterior.deviation(i);
+      const double promise = std::log(untried[i].prediction.time_us) + posterior.mean(i) -
+                             daring * posterior.deviation(i);
       if ((best >= 0 && promise >= lowest) || std::ranges::count(picks, static_cast<size_t>(i)) > 0)
         continue;
       best = i;

@@ -3,6 +3,8 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <sqlite3.h>
 
+#include <chrono>
+
 #include "ir/error.h"
 #include "ir/hash.h"
 #include "ir/json.h"
@@ -18,15 +20,17 @@ constexpr int kBusyTimeoutMs = 120'000;
 constexpr const char* kSchema = R"sql(
 CREATE TABLE definitions (hash TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE studies (
-  id INTEGER PRIMARY KEY, definition TEXT NOT NULL REFERENCES definitions, target TEXT NOT NULL,
-  search_space INTEGER NOT NULL, nvrtc TEXT NOT NULL, method TEXT NOT NULL,
-  UNIQUE (definition, target, search_space, nvrtc, method));
-CREATE TABLE trials (
-  id INTEGER PRIMARY KEY, study INTEGER NOT NULL REFERENCES studies, domain TEXT NOT NULL,
-  point TEXT NOT NULL, config TEXT NOT NULL, source TEXT NOT NULL, status TEXT NOT NULL,
-  time_us REAL, message TEXT NOT NULL, created INTEGER NOT NULL);
-CREATE INDEX trials_of_study ON trials (study);
-CREATE TABLE tables (
+    id INTEGER PRIMARY KEY, definition TEXT NOT NULL REFERENCES definitions, target TEXT NOT NULL,
+    search_space INTEGER NOT NULL, redtune TEXT NOT NULL, nvrtc TEXT NOT NULL,
+    driver TEXT NOT NULL, method TEXT NOT NULL,
+    UNIQUE (definition, target, search_space, redtune, nvrtc, driver, method));
+  -- created_us and the random nonce identify a trial in every database that it is merged into.
+  CREATE TABLE trials (
+    study INTEGER NOT NULL REFERENCES studies, created_us INTEGER NOT NULL, nonce INTEGER NOT NULL,
+    domain TEXT NOT NULL, point TEXT NOT NULL, config TEXT NOT NULL, source TEXT NOT NULL,
+    status TEXT NOT NULL, message TEXT NOT NULL, time_us REAL,
+    PRIMARY KEY (study, created_us, nonce)) WITHOUT ROWID;
+  CREATE TABLE tables (
   id INTEGER PRIMARY KEY, definition TEXT NOT NULL REFERENCES definitions, target TEXT NOT NULL,
   basis TEXT NOT NULL, json TEXT NOT NULL, checksum TEXT NOT NULL, UNIQUE (definition, target));
 CREATE TABLE cubins (
@@ -56,13 +60,63 @@ std::string store_definition(SQLite::Database& sql, const std::string& definitio
   return hash;
 }
 
-std::optional<i64> find_study(const SQLite::Database& sql, const Study& study) {
-  SQLite::Statement found = statement(sql,
-                                      "SELECT id FROM studies WHERE (definition, target, "
-                                      "search_space, nvrtc, method) = (?, ?, ?, ?, ?)",
-                                      stable_hash(study.definition), study.target,
-                                      kSearchSpaceVersion, study.nvrtc, study.method);
-  return found.executeStep() ? std::optional(found.getColumn(0).getInt64()) : std::nullopt;
+SQLite::Statement about_study(const SQLite::Database& sql, const char* text, const Study& study) {
+  return statement(sql, text, stable_hash(study.definition), study.target, kSearchSpaceVersion,
+                   study.toolchain.redtune, study.toolchain.nvrtc, study.toolchain.driver,
+                   study.method);
+}
+
+/// 0 if there is none.
+i64 find_study(const SQLite::Database& sql, const Study& study) {
+  SQLite::Statement found =
+      about_study(sql,
+                  "SELECT id FROM studies WHERE (definition, target, search_space, redtune, nvrtc, "
+                  "driver, method) = (?, ?, ?, ?, ?, ?, ?)",
+                  study);
+  return found.executeStep() ? found.getColumn(0).getInt64() : 0;
+}
+
+i64 store_study(SQLite::Database& sql, const Study& study) {
+  store_definition(sql, study.definition);
+  about_study(sql, "INSERT OR IGNORE INTO studies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", study)
+      .exec();
+  return find_study(sql, study);
+}
+
+/// Those that meet `condition`, which may use `values`, by their ids.
+template <class... Values>
+std::map<i64, Study> read_studies(const SQLite::Database& sql, const std::string& condition,
+                                  const Values&... values) {
+  const std::string text = fmt::format(
+      "SELECT id, json, target, redtune, nvrtc, driver, method FROM studies JOIN definitions ON "
+      "definition = hash WHERE search_space = {} AND {}",
+      kSearchSpaceVersion, condition);
+  std::map<i64, Study> found;
+  for (SQLite::Statement row = statement(sql, text.c_str(), values...); row.executeStep();) {
+    const auto at = [&](int column) { return row.getColumn(column).getString(); };
+    found[row.getColumn(0).getInt64()] = {at(1), at(2), {at(3), at(4), at(5)}, at(6)};
+  }
+  return found;
+}
+
+void copy_trials(const SQLite::Database& from, SQLite::Database& to) {
+  constexpr int kTimeColumn = 9;
+  SQLite::Statement insert(to,
+                           "INSERT OR IGNORE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const auto& [old_id, study] : read_studies(from, "1")) {
+    const i64 id = store_study(to, study);
+    SQLite::Statement row = statement(from, "SELECT * FROM trials WHERE study = ?", old_id);
+    for (; row.executeStep(); insert.reset()) {
+      insert.clearBindings();
+      insert.bind(1, id);
+      for (const int column : {1, 2}) insert.bind(column + 1, row.getColumn(column).getInt64());
+      for (int column = 3; column < kTimeColumn; ++column)
+        insert.bind(column + 1, row.getColumn(column).getString());
+      if (!row.isColumnNull(kTimeColumn))
+        insert.bind(kTimeColumn + 1, row.getColumn(kTimeColumn).getDouble());
+      insert.exec();
+    }
+  }
 }
 
 void store_table(SQLite::Database& sql, const std::string& definition, const Table& table) {
@@ -81,6 +135,21 @@ void store_table(SQLite::Database& sql, const std::string& definition, const Tab
     insert.bindNoCopy(3, bytes.data(), static_cast<int>(bytes.size()));
     insert.exec();
   }
+}
+
+bool publish_table(SQLite::Database& sql, const Table& table) {
+  const std::string definition = store_definition(sql, table.definition);
+  const bool outranked =
+      table.basis() == Basis::Predicted &&
+      statement(sql,
+                "SELECT 1 FROM tables WHERE definition = ? AND target = ? AND basis = 'measured'",
+                definition, table.target.name)
+          .executeStep();
+  if (!outranked) store_table(sql, definition, table);
+  statement(sql, "REPLACE INTO names VALUES (?, ?, ?, strftime('%s'))", table.workload,
+            table.target.name, definition)
+      .exec();
+  return !outranked;
 }
 
 }  // namespace
@@ -142,30 +211,39 @@ void Database::add_trials(const Study& study, const std::vector<Trial>& trials) 
   if (trials.empty()) return;
   guarded([&] {
     SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
-    statement(*sql_, "INSERT OR IGNORE INTO studies VALUES (NULL, ?, ?, ?, ?, ?)",
-              store_definition(*sql_, study.definition), study.target, kSearchSpaceVersion,
-              study.nvrtc, study.method)
-        .exec();
-    const i64 id = find_study(*sql_, study).value_or(0);
+    const i64 id = store_study(*sql_, study);
+    i64 now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
     for (const Trial& trial : trials) {
-      SQLite::Statement insert = statement(
-          *sql_, "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?8, ?7, strftime('%s'))", id,
-          trial.domain, trial.point, config_to_json(trial.config).dump(), trial.source,
-          trial.status, trial.message);
-      if (trial.time_us) insert.bind(8, *trial.time_us);
+      SQLite::Statement insert =
+          statement(*sql_, "INSERT INTO trials VALUES (?, ?, random(), ?, ?, ?, ?, ?, ?, ?)", id,
+                    now++, trial.domain, trial.point, config_to_json(trial.config).dump(),
+                    trial.source, trial.status, trial.message);
+      if (trial.time_us) insert.bind(9, *trial.time_us);
       insert.exec();
     }
     transaction.commit();
   });
 }
 
+std::vector<Study> Database::studies(const std::string& definition,
+                                     const std::string& target) const {
+  return guarded([&] {
+    std::vector<Study> found;
+    for (auto& [id, study] :
+         read_studies(*sql_, "definition = ? AND target = ?", stable_hash(definition), target))
+      found.push_back(std::move(study));
+    return found;
+  });
+}
+
 std::vector<Trial> Database::trials(const Study& study) const {
   return guarded([&] {
     std::vector<Trial> found;
-    SQLite::Statement row = statement(*sql_,
-                                      "SELECT domain, point, config, source, status, time_us, "
-                                      "message FROM trials WHERE study = ? ORDER BY id",
-                                      find_study(*sql_, study).value_or(0));
+    SQLite::Statement row =
+        statement(*sql_,
+                  "SELECT domain, point, config, source, status, time_us, "
+                  "message FROM trials WHERE study = ? ORDER BY created_us, nonce",
+                  find_study(*sql_, study));
     const auto text = [&](int column) { return row.getColumn(column).getString(); };
     while (row.executeStep()) {
       const std::optional<double> time =
@@ -180,19 +258,19 @@ std::vector<Trial> Database::trials(const Study& study) const {
 bool Database::publish(const Table& table) {
   return guarded([&] {
     SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
-    const std::string definition = store_definition(*sql_, table.definition);
-    const bool outranked =
-        table.basis() == Basis::Predicted &&
-        statement(*sql_,
-                  "SELECT 1 FROM tables WHERE definition = ? AND target = ? AND basis = 'measured'",
-                  definition, table.target.name)
-            .executeStep();
-    if (!outranked) store_table(*sql_, definition, table);
-    statement(*sql_, "REPLACE INTO names VALUES (?, ?, ?, strftime('%s'))", table.workload,
-              table.target.name, definition)
-        .exec();
+    const bool published = publish_table(*sql_, table);
     transaction.commit();
-    return !outranked;
+    return published;
+  });
+}
+
+void Database::absorb(const std::vector<const Database*>& others,
+                      const std::vector<Table>& tables) {
+  guarded([&] {
+    SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
+    for (const Database* other : others) copy_trials(*other->sql_, *sql_);
+    for (const Table& table : tables) publish_table(*sql_, table);
+    transaction.commit();
   });
 }
 

@@ -27,7 +27,7 @@ struct Trial {
 struct Study {
   std::string definition;
   std::string target;
-  std::string nvrtc;
+  Toolchain toolchain;
   std::string method;  ///< How times were obtained. Those of different methods never mix.
 };
 
@@ -45,6 +45,8 @@ class Database {
 
   void add_trials(const Study& study, const std::vector<Trial>& trials);
   /// Oldest first.
+  std::vector<Study> studies(const std::string& definition, const std::string& target) const;
+  /// Oldest first.
   std::vector<Trial> trials(const Study& study) const;
 
   /// Gives the table's name to its definition, and makes it that definition's table on its target.
@@ -53,6 +55,9 @@ class Database {
 
   /// The current table of each name and target, ordered by both.
   std::vector<Table> tables() const;
+
+  /// Adds the trials of `others` that it lacks, and publishes `tables`, all in one transaction.
+  void absorb(const std::vector<const Database*>& others, const std::vector<Table>& tables);
 
  private:
   template <class Work>

@@ -18,18 +18,11 @@ Target target_named(const Json& json, const std::string& name) {
   return find_target(name);
 }
 
-std::string definition_of(const Json& json, const std::string& name, const std::string& target) {
+const Json& workload_named(const Json& json, const std::string& name, const std::string& target) {
   for (const Json& workload : json.at("workloads")) {
-    if (workload.at("name") != name) continue;
-    const Json& targets = workload.at("targets");
-    if (std::ranges::count(targets, Json(target)) > 0) return workload.at("definition").dump();
+    if (workload.at("name") == name && workload.at("target") == target) return workload;
   }
   throw InputError("it has no definition of \"{}\" for {}", name, target);
-}
-
-bool overlap(const Bucket& a, const Bucket& b) {
-  return std::ranges::equal(a, b,
-                            [](Range x, Range y) { return x.low <= y.high && y.low <= x.high; });
 }
 
 void check_coverage(const Table& table) {
@@ -62,13 +55,12 @@ void check_coverage(const Table& table) {
 
 std::string encode_json_table(const std::vector<Table>& tables) {
   std::map<std::string, Json> targets;
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> workloads;
+
   std::set<std::string> compilers;
   std::vector<Json> entries;
   for (const Table& table : tables) {
     targets[table.target.name] = table.target;
-    workloads[{table.workload, table.definition}].push_back(table.target.name);
-    compilers.insert(table.nvrtc);
+    compilers.insert(table.toolchain.nvrtc);
     for (const Entry& entry : table.entries) entries.push_back(entry_to_json(table, entry));
   }
   // One line a record keeps differences between two tables readable.
@@ -82,10 +74,11 @@ std::string encode_json_table(const std::vector<Table>& tables) {
     text += "\n]";
   };
   list("targets", targets, [](const auto& item) { return item.second; });
-  list("workloads", workloads, [](const auto& item) {
-    return Json{{"name", item.first.first},
-                {"targets", item.second},
-                {"definition", Json::parse(item.first.second)}};
+  list("workloads", tables, [](const Table& table) {
+    return Json{{"name", table.workload},
+                {"target", table.target.name},
+                {"toolchain", table.toolchain},
+                {"definition", Json::parse(table.definition)}};
   });
   list("entries", entries, std::identity());
   return text + "}\n";
@@ -107,10 +100,14 @@ std::vector<Table> decode_json_table(const Json& json, const DefinitionReader& r
     for (const Json& entry : json.at("entries")) {
       const std::pair<std::string, std::string> key(entry.at("workload"), entry.at("target"));
       if (!found.contains(key)) {
-        auto [signature, definition] =
-            read_definition(key.first, definition_of(json, key.first, key.second));
-        found[key] = {key.first, std::move(definition), std::move(signature),
-                      target_named(json, key.second)};
+        const Json& workload = workload_named(json, key.first, key.second);
+        auto [signature, definition] = read_definition(key.first, workload.at("definition").dump());
+        found[key] = {key.first,
+                      std::move(definition),
+                      std::move(signature),
+                      target_named(json, key.second),
+                      kSearchSpaceVersion,
+                      workload.value("toolchain", Toolchain{})};
       }
       found[key].entries.push_back(entry_from_json(found[key].signature, entry));
     }

@@ -25,6 +25,12 @@ const Driver& driver() {
   return kDriver;
 }
 
+std::string driver_version() {
+  int version = 0;
+  if (gpu_count() == 0 || driver().cuDriverGetVersion(&version) != CUDA_SUCCESS) return "";
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 int gpu_count() {
   try {
     int count = 0;

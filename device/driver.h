@@ -10,6 +10,7 @@ namespace redtune {
 struct Driver {
   SharedLibrary library;
   REDTUNE_IMPORT(cuInit);
+  REDTUNE_IMPORT(cuDriverGetVersion);
   REDTUNE_IMPORT(cuGetErrorName);
   REDTUNE_IMPORT(cuGetErrorString);
   REDTUNE_IMPORT(cuDeviceGet);

@@ -66,6 +66,7 @@ std::vector<const char*> flags() {
   std::vector<const char*> all = {"--std=c++17", "--fmad=false",
                                   "--device-as-default-execution-space", "--disable-warnings",
                                   "--modify-stack-limit=false"};
+  if (nvrtc().version() >= std::pair(12, 4)) all.push_back("--minimal");
   if (nvrtc().version() >= std::pair(12, 9)) all.push_back("--no-cache");
   return all;
 }

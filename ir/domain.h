@@ -9,6 +9,9 @@ namespace redtune {
 /// A range for each dim.
 using Bucket = std::vector<Range>;
 
+/// Whether some point lies in both.
+bool overlap(const Bucket& a, const Bucket& b);
+
 /// The launches that one schedule must get right.
 struct Domain {
   Bucket bucket;
@@ -21,6 +24,12 @@ struct Domain {
   /// Whatever a caller may pass.
   static Domain any(const Signature& signature);
 
+  /// From the texts that `describe` and Signature::describe give. Throws InputError.
+  static Domain parse(const Signature& signature, const std::string& domain,
+                      const std::string& point);
+
+  /// Such as `M=9..16 N=65..128/8`, or `general`.
+  std::string describe(const Signature& signature) const;
   bool contains(const Point& point) const;
   i64 highest(const Expr& e) const { return bounds(e, bucket).high; }
   i64 lowest(const Expr& e) const { return bounds(e, bucket).low; }

@@ -55,6 +55,12 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   throw WorkError("cannot write {}: {}", path.string(), why);
 }
 
+void make_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  if (std::filesystem::create_directories(path, error); error)
+    throw WorkError("cannot create the folder {}: {}", path.string(), error.message());
+}
+
 TemporaryFolder::TemporaryFolder() {
   std::string name = std::filesystem::temp_directory_path() / "redtune-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw WorkError("cannot create {}: {}", name, reason());

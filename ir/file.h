@@ -14,6 +14,9 @@ std::string read_file(const std::filesystem::path& path, i64 limit = kMaxI64);
 /// Replaces `path` in one step, so that a failure leaves the old file. Throws WorkError.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// With its parents, unless it is there. Throws WorkError.
+void make_folder(const std::filesystem::path& path);
+
 /// A fresh folder that is removed with its contents.
 class TemporaryFolder {
  public:

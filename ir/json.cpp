@@ -83,13 +83,28 @@ void plan_fields(auto field, auto& plan) {
   field("dependent_launch", plan.dependent_launch);
 }
 
+void toolchain_fields(auto field, auto& toolchain) {
+  field("redtune", toolchain.redtune);
+  field("nvrtc", toolchain.nvrtc);
+  field("driver", toolchain.driver);
+}
+
+Json or_null(const std::optional<double>& time) { return time ? Json(*time) : Json(); }
+
+std::optional<double> time_in(const Json& json, const char* key) {
+  const Json time = json.value(key, Json());
+  if (time.is_null()) return std::nullopt;
+  if (!time.is_number() || time < 0) throw InputError("{} must be a number, 0 or more", key);
+  return time.get<double>();
+}
+
 void table_fields(auto field, auto& table) {
   field("workload", table.workload);
   field("definition", table.definition);
   field("signature", table.signature);
   field("target", table.target);
   field("search_space", table.search_space);
-  field("nvrtc", table.nvrtc);
+  field("toolchain", table.toolchain);
 }
 
 Writer append(Json& list) { return {list.emplace_back(Json::object())}; }
@@ -218,6 +233,11 @@ Point point_from_json(const Signature& signature, const Json& json) {
   return point;
 }
 
+void to_json(Json& json, const Toolchain& toolchain) { toolchain_fields(Writer{json}, toolchain); }
+void from_json(const Json& json, Toolchain& toolchain) {
+  toolchain_fields(Reader{json}, toolchain);
+}
+
 Json entry_to_json(const Table& table, const Entry& entry) {
   const Signature& signature = table.signature;
   Json bucket = entry.domain.general ? Json() : Json::object();
@@ -232,14 +252,22 @@ Json entry_to_json(const Table& table, const Entry& entry) {
     needs[argument.is_output ? "output_alignment" : "input_alignment"][argument.name] = {
         {"bytes", alignment.bytes}, {"remainder", alignment.remainder}};
   }
+  Json timings = Json::array();
+  for (const Timing& timing : entry.timings) {
+    timings.push_back({{"at", point_to_json(signature, timing.point)},
+                       {"time_us", timing.time_us},
+                       {"floor_us", or_null(timing.floor_us)},
+                       {"cinn_us", or_null(timing.cinn_us)}});
+  }
   return {{"workload", table.workload},
           {"target", table.target.name},
           {"bucket", bucket},
           {"requires", needs},
           {"config", config_to_json(entry.config)},
           {"basis", name_of(entry.basis)},
-          {"time_us", entry.time_us ? Json(*entry.time_us) : Json()},
-          {"timed_at", entry.time_us ? point_to_json(signature, entry.domain.typical) : Json()}};
+          {"time_us", timings.empty() ? Json() : timings[0]["time_us"]},
+          {"timed_at", timings.empty() ? Json() : timings[0]["at"]},
+          {"timings", timings}};
 }
 
 Entry entry_from_json(const Signature& signature, const Json& json) {
@@ -261,9 +289,18 @@ Entry entry_from_json(const Signature& signature, const Json& json) {
   if (basis != "measured" && basis != "predicted")
     throw InputError("basis must be measured or predicted, not {}", basis);
   entry.basis = basis == "measured" ? Basis::Measured : Basis::Predicted;
-  if (!json.at("time_us").is_null()) {
-    entry.time_us = json["time_us"].get<double>();
+  for (const Json& timing : json.value("timings", Json::array())) {
+    entry.timings.push_back({point_from_json(signature, timing.at("at")),
+                             time_in(timing, "time_us").value_or(0), time_in(timing, "floor_us"),
+                             time_in(timing, "cinn_us")});
+  }
+  if (const std::optional<double> time = time_in(json, "time_us")) {
     domain.typical = point_from_json(signature, json.value("timed_at", Json::object()));
+    if (entry.timings.empty()) entry.timings.emplace_back();
+    entry.timings[0].point = domain.typical;
+    entry.timings[0].time_us = *time;
+    if (!domain.contains(domain.typical))
+      throw InputError("timed_at {} lies outside its bucket", signature.describe(domain.typical));
   }
   return entry;
 }

@@ -17,6 +17,8 @@ void to_json(Json& json, const Target& target);
 void from_json(const Json& json, Target& target);
 void to_json(Json& json, const Signature& signature);
 void from_json(const Json& json, Signature& signature);
+void to_json(Json& json, const Toolchain& toolchain);
+void from_json(const Json& json, Toolchain& toolchain);
 void to_json(Json& json, const Plan& plan);
 void from_json(const Json& json, Plan& plan);
 

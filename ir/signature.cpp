@@ -57,6 +57,12 @@ std::string Signature::describe(const Point& point) const {
   return fmt::format("{}", fmt::join(parts, " "));
 }
 
+i64 Signature::input_bytes_at(const Point& point) const {
+  Signature inputs = *this;
+  inputs.arguments.resize(input_count());
+  return inputs.bytes_at(point);
+}
+
 Range span_at(const Argument& argument, const Point& point) {
   Expr low = 0;
   Expr high = 0;

@@ -57,6 +57,9 @@ struct Signature {
   /// The bytes of all tensor arguments' elements, saturating.
   i64 bytes_at(const Point& point) const;
 
+  /// Those of the inputs alone.
+  i64 input_bytes_at(const Point& point) const;
+
   std::string describe(const Expr& e) const;
   /// Such as `f32[M, 4096]`.
   std::string describe(DType type, const Shape& shape) const;

@@ -64,19 +64,20 @@ std::string Bench::check(const Launcher& launcher) {
   return "";
 }
 
-void Bench::prepare_rotation() {
+i64 Bench::copies() const {
   constexpr i64 kRotationBytes = 512 << 20;
   const Signature& signature = workload_.signature;
-  if (!rotation_.empty()) return;
+  const i64 bytes =
+      std::max({signature.input_bytes_at(point_), signature.bytes_at(point_) / 4, i64{1}});
+  return device_.backend() == Backend::Cpu ? 1 : std::clamp<i64>(kRotationBytes / bytes, 4, 64);
+}
 
-  Signature inputs = signature;
-  inputs.arguments.resize(signature.input_count());
-  const i64 bytes = std::max({inputs.bytes_at(point_), signature.bytes_at(point_) / 4, i64{1}});
-  const i64 copies =
-      device_.backend() == Backend::Cpu ? 1 : std::clamp<i64>(kRotationBytes / bytes, 4, 64);
+void Bench::prepare_rotation() {
+  if (!rotation_.empty()) return;
   std::deque<Arguments> rotation;
-  while (std::ssize(rotation) < copies)
-    rotation.emplace_back(device_, signature, point_).copy_inputs_from(cases_.back().inputs());
+  for (i64 i = copies(); i > 0; --i)
+    rotation.emplace_back(device_, workload_.signature, point_)
+        .copy_inputs_from(cases_.back().inputs());
   rotation_.swap(rotation);
 }
 
@@ -86,32 +87,55 @@ std::vector<double> Bench::time(const std::vector<const Launcher*>& launchers, i
   for (Arguments& copy : rotation_) copy.copy_inputs_from(cases_.back().inputs(), true);
   for (const Launcher* launcher : launchers)
     workspace_.prepare(launcher->workspace_bytes(point_.data()));
-  std::vector<Device::Replay> graphs;
+  std::vector<std::function<void(size_t)>> launches;
   for (const Launcher* launcher : launchers) {
-    graphs.push_back(device_.record([this, launcher] {
-      for (const Arguments& copy : rotation_) launcher->launch(workspace_.call(point_, copy));
-    }));
+    launches.emplace_back(
+        [this, launcher](size_t i) { launcher->launch(workspace_.call(point_, rotation_[i])); });
   }
-  const auto replay = [&](const Device::Replay& graph) {
-    tasks_.evict_l2();
-    return graph() / static_cast<double>(rotation_.size());
-  };
+  return time_rotation(launches, {replays, hopeless_us});
+}
 
-  // A graph's first replay includes its upload, so it only serves to drop the hopeless.
-  constexpr double kUploadUs = 3;
-  std::vector<double> times;
-  for (const Device::Replay& graph : graphs) times.push_back(replay(graph));
-  if (std::ranges::min(times) > hopeless_us + kUploadUs) return times;
+double Bench::floor_us() {
+  using Line = reference::Line;
+  constexpr int kReplays = 3;
+  constexpr i64 kLineBytes = sizeof(Line);
+  constexpr i64 kLinesApart = 32;
+  const i64 read = workload_.signature.input_bytes_at(point_);
+  const i64 reads = ceil_div(read, kLineBytes);
+  const i64 writes = (workload_.signature.bytes_at(point_) - read) / kLineBytes;
+  const i64 first_write = round_up(reads, kLinesApart);
+  const i64 lines = first_write + round_up(writes + 1, kLinesApart);
+  const i64 bytes = lines * kLineBytes * copies();
+  const std::shared_ptr<char> memory = device_.allocate(bytes, 0);
+  device_.fill(memory.get(), 1, bytes);
 
-  std::vector<std::vector<double>> samples(graphs.size());
-  for (int round = 0; round < replays; ++round) {
-    for (size_t i = 0; i < graphs.size(); ++i) samples[i].push_back(replay(graphs[i]));
+  std::vector<std::function<void(size_t)>> launches;
+  for (const int unroll : {1, 2, reference::StreamTask::kMostUnroll}) {
+    launches.emplace_back([&, unroll](size_t i) {
+      Line* const from = reinterpret_cast<Line*>(memory.get()) + i * lines;
+      const reference::StreamTask task{from, from + first_write, reads, writes, unroll};
+      tasks_.run(task, task.threads());
+    });
   }
-  for (size_t i = 0; i < graphs.size(); ++i) {
-    std::ranges::sort(samples[i]);
-    times[i] = samples[i][(replays - 1) / 2];
+  return std::ranges::min(time_rotation(launches, {kReplays, std::numeric_limits<double>::max()}));
+}
+
+std::vector<double> Bench::time_rotation(const std::vector<std::function<void(size_t)>>& launches,
+                                         Sampling sampling) {
+  const size_t count = copies();
+  std::vector<std::function<double()>> timers;
+  for (const auto& launch : launches) {
+    const Device::Replay graph = device_.record([&launch, count] {
+      for (size_t i = 0; i < count; ++i) launch(i);
+    });
+    timers.emplace_back([this, graph, count] {
+      tasks_.evict_l2();
+      return graph() / static_cast<double>(count);
+    });
   }
-  return times;
+  // The host's clock is never steady.
+  if (device_.backend() == Backend::Cpu) sampling.most_spread = std::numeric_limits<float>::max();
+  return sample_times(timers, sampling);
 }
 
 }  // namespace redtune

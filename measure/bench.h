@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "measure/expected.h"
+#include "measure/sampling.h"
 #include "runtime/launcher.h"
 
 namespace redtune {
@@ -45,11 +46,19 @@ class Bench {
 
   /// The median time of one launch of each, in microseconds. A graph launches on separate copies of
   /// the data in turn, with L2 emptied before each replay, and the launchers take turns.
-  /// Timing stops after the first replay if all are slower than `hopeless_us`.
+  /// See Sampling for `hopeless_us`.
   std::vector<double> time(const std::vector<const Launcher*>& launchers, int replays,
                            double hopeless_us);
 
+  /// The time, by the same method, of a kernel that only reads and writes as many bytes.
+  double floor_us();
+
  private:
+  i64 copies() const;
+  /// Each function launches on the copy whose number it is given.
+  std::vector<double> time_rotation(const std::vector<std::function<void(size_t)>>& launches,
+                                    Sampling sampling);
+
   struct Case {
     Arguments arguments;
     std::optional<Arguments> original;  ///< Of inputs that launches overwrite.

@@ -26,7 +26,12 @@ class Laboratory {
     if (request.contains("reference"))
       tasks_ = std::make_unique<TaskRunner>(*device_, bytes_of(request["reference"]));
     if (request.contains("bench")) select_bench(request["bench"], request["timed"]);
-    return request.contains("kernels") ? measure(request) : Message::object();
+    try {
+      if (request.contains("floor")) return {{"floor", benches_.front().second->floor_us()}};
+      return request.contains("kernels") ? measure(request) : Message::object();
+    } catch (const Disturbed& disturbed) {
+      return {{"status", "disturbed"}, {"message", disturbed.what()}};
+    }
   }
 
  private:
@@ -62,7 +67,7 @@ class Laboratory {
           bench.workload().signature, Json::parse(kernels["plan"].get<std::string>()).get<Plan>());
       launcher.bind(*device_, *binaries.emplace_back(device_->load(bytes_of(kernels["binary"]))));
       if (const std::string problem = bench.check(launcher); !problem.empty())
-        return {{"wrong", problem}};
+        return {{"status", "wrong"}, {"message", problem}};
       all.push_back(&launcher);
     }
     const int replays = request["replays"];
@@ -97,19 +102,12 @@ void Meter::open() {
   has_reference_ = false;
 }
 
-Measurement Meter::measure(const Workload& workload, const Experiment& experiment) {
-  Message request = {{"kernels", Message::array()},
-                     {"replays", experiment.replays},
-                     {"hopeless_us", experiment.hopeless_us}};
-  for (const Kernels& kernels : experiment.kernels)
-    request["kernels"].push_back(
-        {{"plan", Json(kernels.plan).dump()}, {"binary", as_binary(kernels.binary)}});
+void Meter::set_up(const Workload& workload, const Point& point, i64 shift, bool timed) {
   const Message bench = {{"name", workload.name},
                          {"definition", workload.definition},
-                         {"point", experiment.point},
-                         {"shift", experiment.shift}};
+                         {"point", point},
+                         {"shift", shift}};
 
-  const std::scoped_lock lock(mutex_);
   if (!worker_.is_running()) open();
   if (!has_reference_) {
     const Compiled reference = reference_.valid() ? reference_.get() : Compiled{};
@@ -117,11 +115,30 @@ Measurement Meter::measure(const Workload& workload, const Experiment& experimen
     worker_.call({{"reference", as_binary(reference.binary)}}, kSetUpTimeout);
     has_reference_ = true;
   }
-  worker_.call({{"bench", bench}, {"timed", experiment.replays > 0}}, kSetUpTimeout);
+  worker_.call({{"bench", bench}, {"timed", timed}}, kSetUpTimeout);
+}
+
+std::optional<double> Meter::floor_us(const Workload& workload, const Point& point) {
+  const std::scoped_lock lock(mutex_);
+  set_up(workload, point, 0, false);
+  const Message reply = worker_.call({{"floor", true}}, kSetUpTimeout);
+  return reply.contains("floor") ? std::optional(reply["floor"].get<double>()) : std::nullopt;
+}
+
+Measurement Meter::measure(const Workload& workload, const Experiment& experiment) {
+  Message request = {{"kernels", Message::array()},
+                     {"replays", experiment.replays},
+                     {"hopeless_us", experiment.hopeless_us}};
+  for (const Kernels& kernels : experiment.kernels)
+    request["kernels"].push_back(
+        {{"plan", Json(kernels.plan).dump()}, {"binary", as_binary(kernels.binary)}});
+
+  const std::scoped_lock lock(mutex_);
+  set_up(workload, experiment.point, experiment.shift, experiment.replays > 0);
   try {
     const Message reply = worker_.call(request, settings_.timeout * experiment.kernels.size());
-    return reply.contains("wrong") ? Measurement{"wrong", reply["wrong"]}
-                                   : Measurement{"ok", "", reply["times"]};
+    return reply.contains("status") ? Measurement{reply["status"], reply["message"]}
+                                    : Measurement{"ok", "", reply["times"]};
   } catch (const WorkerLost& lost) {
     return {lost.timed_out() ? "timeout" : "fault", lost.what()};
   } catch (const WorkError& error) {

@@ -14,7 +14,7 @@ struct Kernels {
 };
 
 struct Measurement {
-  std::string status;  ///< `ok`, `wrong`, `fault` or `timeout`.
+  std::string status;  ///< `ok`, `wrong`, `fault`, `timeout` or `disturbed`.
   std::string message = {};
   std::vector<double> times_us = {};
 };
@@ -48,8 +48,13 @@ class Meter {
   /// Throws only for what is not the kernels' fault, such as a GPU out of memory.
   Measurement measure(const Workload& workload, const Experiment& experiment);
 
+  /// See Bench::floor_us. Nothing if the times would not settle.
+  std::optional<double> floor_us(const Workload& workload, const Point& point);
+
  private:
   void open();
+  /// Has the worker make the data and the reference's results, unless it still holds them.
+  void set_up(const Workload& workload, const Point& point, i64 shift, bool timed);
 
   Settings settings_;
   Backend backend_;

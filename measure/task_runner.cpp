@@ -34,7 +34,7 @@ void TaskRunner::launch(const char* kernel, const void* task, i64 count) {
 }
 
 void TaskRunner::evict_l2() {
-  using Line = reference::EvictTask::Line;
+  using reference::Line;
   if (!binary_) return;
   const i64 bytes = std::max<i64>(6 * device_.target().l2_bytes, 64 << 20);
   if (!eviction_) {

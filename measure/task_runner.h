@@ -22,6 +22,7 @@ class TaskRunner {
   void run(const reference::CompareTask& task, i64 count) { run("run_CompareTask", task, count); }
 
   void run(const reference::BitsTask& task, i64 count) { run("run_BitsTask", task, count); }
+  void run(const reference::StreamTask& task, i64 count) { run("run_StreamTask", task, count); }
 
   /// Also keeps the GPU busy for long enough to hide the start of whatever is launched next.
   void evict_l2();

@@ -16,7 +16,8 @@ std::vector<Contender> contenders_of(const DomainSearch& search) {
   for (const Attempt* attempt : ranking) {
     const double regret =
         std::max(1.0, attempt->time_us.value_or(0) / ranking.front()->time_us.value_or(0));
-    if (regret <= kAsGood) contenders.push_back({attempt->build, attempt->time_us, regret});
+    if (regret <= kAsGood)
+      contenders.push_back({attempt->build, {search.timing_of(*attempt)}, regret});
   }
   return contenders;
 }
@@ -59,7 +60,9 @@ class Joiner {
         if (a.build.config != b.build.config || a.build.source != b.build.source ||
             a.build.domain.multiples != b.build.domain.multiples)
           continue;
-        shared.emplace_back(a.time_us ? a : b).regret = std::max(a.regret, b.regret);
+        Contender& both = shared.emplace_back(
+            Contender{(a.timings.empty() ? b : a).build, a.timings, std::max(a.regret, b.regret)});
+        both.timings.insert(both.timings.end(), b.timings.begin(), b.timings.end());
       }
     }
     std::ranges::stable_sort(shared, {}, &Contender::regret);

@@ -11,8 +11,8 @@ namespace redtune {
 /// A schedule that may serve a variant of a bucket.
 struct Contender {
   Build build;
-  std::optional<double> time_us = {};  ///< At the build's typical point.
-  double regret = 1;                   ///< The most that it loses to a cell's winner, as a factor.
+  std::vector<Timing> timings = {};  ///< The first is at the build's typical point.
+  double regret = 1;                 ///< The most that it loses to a cell's winner, as a factor.
 };
 
 struct Region {

@@ -6,6 +6,10 @@
 
 namespace redtune {
 
+Toolchain current_toolchain(Basis basis) {
+  return {REDTUNE_VERSION, nvrtc_version(), basis == Basis::Measured ? driver_version() : ""};
+}
+
 Builder::Builder(CompilePool& compilers, int arch)
     : compilers_(compilers),
       arch_(arch),
@@ -57,7 +61,7 @@ Table compile_table(Table table, CompilePool& compilers) {
     }
   }
   table.cubins.clear();
-  table.nvrtc = compilers.backend() == Backend::Gpu ? nvrtc_version() : "";
+
   for (size_t i = 0; i < entries.size(); ++i) builder.add_to(table, entries[i], builds[i]);
   return table;
 }

@@ -19,6 +19,9 @@ struct Build {
   std::string source;  ///< The hash of its source, compiler and flags.
 };
 
+/// What times taken now would be taken with.
+Toolchain current_toolchain(Basis basis);
+
 inline Platform platform_of(Backend backend) {
   return backend == Backend::Gpu ? Platform::Gpu : Platform::Cpu;
 }

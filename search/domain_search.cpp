@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "cost_model/estimate.h"
 #include "ir/json.h"
 #include "rules/cinn.h"
 
@@ -11,7 +10,7 @@ namespace redtune {
 namespace {
 
 constexpr double kHopeless = 1.3;  // Times the best so far.
-constexpr double kDaring = 0.7;
+constexpr double kAtTheFloor = 1.01;
 constexpr double kTie = 1.005;
 
 double time_of(const Attempt* attempt) {
@@ -21,47 +20,65 @@ double time_of(const Attempt* attempt) {
 }  // namespace
 
 DomainSearch::DomainSearch(const Workload& workload, Lab& lab, Domain domain, Settings settings)
-    : lab_(lab), settings_(settings), space_(workload, lab.target(), std::move(domain)) {}
+    : lab_(lab),
+      settings_(std::move(settings)),
+      space_(workload, lab.target(), std::move(domain)) {}
 
 std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
   Build build = lab_.builder().generate(candidate);
   const auto [entry, fresh] =
       by_code_.emplace(build.source + Json(build.code.plan).dump(), nullptr);
   if (fresh)
-    entry->second = &attempts_.emplace_back(
-        Attempt{std::move(build), summation_order(candidate), estimate_us(candidate.schedule)});
+    entry->second = &attempts_.emplace_back(Attempt{std::move(build), summation_order(candidate),
+                                                    settings_.model.predict(candidate.schedule)});
   return {entry->second, fresh};
 }
 
 /// Returns the best few of those trials whose code has changed since, so that they are timed anew.
 std::vector<Config> DomainSearch::resume() {
   constexpr size_t kRetimed = 6;
-  std::multimap<double, Config> stale;
+  std::map<Config, double> stale;
   for (const Trial& trial :
        lab_.basis() == Basis::Measured ? lab_.history(domain()) : std::span<const Trial>()) {
+    if (trial.status == "disturbed") continue;
     const std::optional<Candidate> candidate = space_.try_build(exactly(trial.config));
     if (candidate && lab_.builder().generate(*candidate).source == trial.source) {
       enter(*candidate).first->time_us = trial.time_us;
       if (!trial.time_us) last_failure_ = trial.message;
     } else if (trial.time_us) {
-      stale.emplace(*trial.time_us, trial.config);
+      stale[trial.config] = *trial.time_us;
     }
   }
   std::vector<Config> best;
-  for (auto each = stale.begin(); each != stale.end() && best.size() < kRetimed; ++each)
-    best.push_back(each->second);
+  for (const auto& [config, time] : stale) best.push_back(config);
+  std::ranges::stable_sort(best, {}, [&](const Config& config) { return stale.at(config); });
+  best.resize(std::min(best.size(), kRetimed));
+  inherited_ = std::ssize(stale) - std::ssize(best);
   return best;
+}
+
+std::vector<Candidate> DomainSearch::propose(std::span<const Sample> tried, size_t count) {
+  if (!strategy_) {
+    terrain_ = std::make_unique<SpaceTerrain>(space_, order_, settings_.model);
+    strategy_ = make_strategy(*terrain_, settings_.strategy);
+  }
+  std::vector<Candidate> candidates;
+  for (const Proposal& proposal : strategy_->propose(tried, count))
+    candidates.push_back(space_.build(exactly(proposal.config)));
+  return candidates;
 }
 
 void DomainSearch::begin(const std::vector<Config>& seeds) {
   std::vector<Config> configs = resume();
   configs.insert(configs.end(), seeds.begin(), seeds.end());
-  std::vector<Candidate> candidates = {cinn_default(space_), space_.usual()};
+  std::vector<Candidate> candidates = {cinn_default(space_)};
+  if (trials() == 0) std::ranges::move(propose({}, 1), std::back_inserter(candidates));
   for (const Config& config : configs) {
     if (std::optional<Candidate> candidate = space_.try_build(nearest_to(config)))
       candidates.push_back(*std::move(candidate));
   }
-  baseline_us_ = try_all(candidates).front();
+  cinn_us_ = try_all(candidates).front();
+  floor_us_ = lab_.floor_us(domain().typical);
 }
 
 std::vector<std::optional<double>> DomainSearch::try_all(const std::vector<Candidate>& candidates) {
@@ -78,7 +95,7 @@ std::vector<std::optional<double>> DomainSearch::try_all(const std::vector<Candi
     const double hopeless =
         ranked.empty() ? std::numeric_limits<double>::max() : kHopeless * time_of(ranked.front());
     const Trial& trial =
-        trials.emplace_back(lab_.screen(attempt->build, attempt->estimate_us, hopeless));
+        trials.emplace_back(lab_.screen(attempt->build, attempt->prediction.time_us, hopeless));
     attempt->time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
@@ -97,17 +114,26 @@ void DomainSearch::try_like(const std::vector<Config>& configs) {
   try_all(candidates);
 }
 
+bool DomainSearch::has_stalled(i64 patience) const {
+  double best = std::numeric_limits<double>::max();
+  i64 since_gain = 0;
+  for (const Attempt& attempt : attempts_) {
+    const bool gains = counts(attempt) && time_of(&attempt) * kTie < best;
+    if (gains) best = time_of(&attempt);
+    since_gain = gains ? 0 : since_gain + 1;
+  }
+  const bool at_floor = best <= kAtTheFloor * floor_us_.value_or(0);
+  return since_gain + inherited_ >= (at_floor ? patience / 2 : patience);
+}
+
 void DomainSearch::run(Allowance allowance) {
-  while (trials() < allowance.trials && Clock::now() < allowance.deadline) {
-    if (!proposer_) proposer_.emplace(space_, order_, settings_.seed, settings_.draws);
+  while (trials() < allowance.trials && Clock::now() < allowance.deadline &&
+         !has_stalled(allowance.patience)) {
     std::vector<Sample> tried;
     for (const Attempt* attempt : ranking())
-      tried.push_back({&attempt->build.config, attempt->estimate_us, time_of(attempt)});
-    const size_t count = std::min<size_t>(settings_.batch, allowance.trials - trials());
-    std::vector<Candidate> candidates;
-    for (const Config& config :
-         proposer_->propose(tried, count, lab_.basis() == Basis::Measured ? kDaring : 0))
-      candidates.push_back(space_.build(exactly(config)));
+      tried.push_back({&attempt->build.config, attempt->prediction, time_of(attempt)});
+    const std::vector<Candidate> candidates =
+        propose(tried, std::min<size_t>(settings_.batch, allowance.trials - trials()));
     if (candidates.empty()) return;
     try_all(candidates);
   }
@@ -140,15 +166,22 @@ void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent
 
 void DomainSearch::hold_to(const Order& order) {
   order_ = order;
-  proposer_.reset();
+  strategy_.reset();
   winner_ = nullptr;
+}
+
+bool DomainSearch::counts(const Attempt& attempt) const {
+  return attempt.time_us && (order_.name().empty() || attempt.order == order_.name());
+}
+
+Timing DomainSearch::timing_of(const Attempt& attempt) const {
+  return {domain().typical, time_of(&attempt), floor_us_, cinn_us_};
 }
 
 std::vector<const Attempt*> DomainSearch::ranking() const {
   std::vector<const Attempt*> ranked;
   for (const Attempt& attempt : attempts_) {
-    if (attempt.time_us && (order_.name().empty() || attempt.order == order_.name()))
-      ranked.push_back(&attempt);
+    if (counts(attempt)) ranked.push_back(&attempt);
   }
   std::ranges::stable_sort(ranked, {}, [&](const Attempt* attempt) {
     return attempt == winner_ ? 0 : time_of(attempt);

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "search/lab.h"
-#include "search/proposer.h"
+#include "search/strategy.h"
 
 namespace redtune {
 
 struct Attempt {
   Build build;
   std::string order;  ///< Of summation.
-  double estimate_us = 0;
+  Prediction prediction;
   std::optional<double> time_us = {};  ///< Nothing if it failed.
 };
 
@@ -22,9 +22,9 @@ struct Attempt {
 class DomainSearch {
  public:
   struct Settings {
-    u64 seed = 0;
+    StrategySettings strategy;
+    Model model;
     size_t batch = 8;  ///< Candidates that compile at once.
-    int draws = 300;   ///< See Proposer.
   };
 
   DomainSearch(const Workload& workload, Lab& lab, Domain domain, Settings settings);
@@ -34,7 +34,8 @@ class DomainSearch {
   Space& space() { return space_; }
   const Domain& domain() const { return space_.domain(); }
 
-  /// Takes over earlier runs' trials, then tries CINN's default and the nearest to each of `seeds`.
+  /// Takes over earlier runs' trials, then tries CINN's default, the strategy's first pick and the
+  /// nearest to each of `seeds`.
   void begin(const std::vector<Config>& seeds);
   /// Tries those that are new, and returns the time of each.
   std::vector<std::optional<double>> try_all(const std::vector<Candidate>& candidates);
@@ -49,8 +50,10 @@ class DomainSearch {
 
   /// The attempts that passed, the winner first and the rest by time.
   std::vector<const Attempt*> ranking() const;
-  std::optional<double> baseline_us() const { return baseline_us_; }
-  i64 trials() const { return std::ssize(attempts_); }
+  /// An attempt that passed, beside the floor and CINN's default.
+  Timing timing_of(const Attempt& attempt) const;
+  /// With those that an earlier toolchain made and that were not worth timing again.
+  i64 trials() const { return std::ssize(attempts_) + inherited_; }
   /// Why the last attempt that failed did so.
   const std::string& last_failure() const { return last_failure_; }
 
@@ -58,16 +61,22 @@ class DomainSearch {
   /// The attempt with the candidate's code and geometry, and whether it is new.
   std::pair<Attempt*, bool> enter(const Candidate& candidate);
   std::vector<Config> resume();
+  std::vector<Candidate> propose(std::span<const Sample> tried, size_t count);
+  bool counts(const Attempt& attempt) const;
+  bool has_stalled(i64 patience) const;
 
   Lab& lab_;
   Settings settings_;
   Space space_;
   Order order_;
-  std::optional<Proposer> proposer_;
+  std::unique_ptr<Terrain> terrain_;
+  std::unique_ptr<Strategy> strategy_;
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;
   const Attempt* winner_ = nullptr;
-  std::optional<double> baseline_us_;
+  i64 inherited_ = 0;
+  std::optional<double> floor_us_;
+  std::optional<double> cinn_us_;
   std::string last_failure_;
 };
 

@@ -5,47 +5,106 @@
 
 #include "ir/file.h"
 #include "ir/json.h"
+#include "search/effort.h"
 #include "search/parallel.h"
 
 namespace redtune {
 
+namespace {
+
+/// One workload's turn at the equipment.
+struct Turn {
+  size_t workload = 0;
+  TuneOptions options;
+};
+
+class Job {
+ public:
+  Job(const std::vector<Workload>& workloads, const std::vector<Equipment>& gpus,
+      const TuneOptions& options, const std::function<void(const Outcome&)>& finished)
+      : workloads_(workloads),
+        gpus_(gpus),
+        options_(options),
+        finished_(finished),
+        outcomes_(workloads.size()) {}
+
+  std::vector<Outcome> run() && {
+    std::vector<Turn> fixed;
+    std::vector<Turn> ranged;
+    for (size_t i = 0; i < workloads_.size(); ++i)
+      (workloads_[i].signature.dims.empty() ? fixed : ranged).push_back({i, options_});
+    // One fixed shape cannot keep every core compiling, so several share a GPU. A workload with
+    // dims searches several of its shapes at once, and has the GPU to itself.
+    const size_t sharing = searches_at_once(gpus_.front().compilers);
+    take(fixed, sharing);
+    if (!options_.trials) take(spare_turns(fixed), sharing);
+    take(ranged, 1);
+    return std::move(outcomes_);
+  }
+
+ private:
+  void take(const std::vector<Turn>& turns, size_t sharing) {
+    if (turns.empty()) return;
+    const std::vector<Table> stored = gpus_.front().database.tables();
+    const size_t lanes = std::min(turns.size(), gpus_.size() * sharing);
+    std::atomic<size_t> next = 0;
+    for_each_in_parallel(lanes, lanes, [&](size_t lane) {
+      for (size_t i = next++; i < turns.size(); i = next++) {
+        const Workload& workload = workloads_[turns[i].workload];
+        Outcome& outcome = outcomes_[turns[i].workload];
+        const double earlier = outcome.seconds;
+        try {
+          outcome =
+              tune_workload(workload, gpus_[lane % gpus_.size()], turns[i].options, stored, lanes);
+        } catch (const Interrupted&) {
+          throw;
+        } catch (const Error& error) {
+          outcome = {workload.name, error.what()};
+        }
+        outcome.seconds += earlier;
+        finished_(outcome);
+      }
+    });
+  }
+
+  /// What searches that stopped early have left over goes to those furthest from the floor. Each
+  /// may get as much again as its first turn could take.
+  std::vector<Turn> spare_turns(std::vector<Turn> turns) const {
+    constexpr double kNearTheFloor = 1.03;
+    const auto distance = [&](const Turn& turn) {
+      return outcomes_[turn.workload].summary.over_floor.value_or(0);
+    };
+    const auto used = [&](const Outcome& outcome) {
+      return options_.budget_s ? outcome.seconds / *options_.budget_s
+                               : static_cast<double>(outcome.trials) / kFixedShapeTrials;
+    };
+    double spare = 0;
+    for (const Turn& turn : turns) spare += 1 - used(outcomes_[turn.workload]);
+
+    std::ranges::stable_sort(turns, std::greater<>(), distance);
+    std::vector<Turn> chosen;
+    for (Turn& turn : turns) {
+      const Outcome& outcome = outcomes_[turn.workload];
+      if (distance(turn) <= kNearTheFloor || used(outcome) > 1.5 || --spare < 0) continue;
+      turn.options.trials = options_.budget_s ? kMaxI32 : outcome.trials + kFixedShapeTrials;
+      chosen.push_back(std::move(turn));
+    }
+    return chosen;
+  }
+
+  const std::vector<Workload>& workloads_;
+  const std::vector<Equipment>& gpus_;
+  const TuneOptions& options_;
+  const std::function<void(const Outcome&)>& finished_;
+  std::vector<Outcome> outcomes_;
+};
+
+}  // namespace
+
 std::vector<Outcome> tune_job(const std::vector<Workload>& workloads,
                               const std::vector<Equipment>& gpus, const TuneOptions& options,
                               const std::function<void(const Outcome&)>& finished) {
-  const std::vector<Table> tables = gpus.front().database.tables();
-  std::vector<Outcome> outcomes(workloads.size());
-  const auto tune = [&](size_t number, const Equipment& gpu, size_t at_once) {
-    const Workload& workload = workloads[number];
-    const auto stored = std::ranges::find_if(tables, [&](const Table& table) {
-      return table.definition == workload.definition && table.target.name == gpu.target.name;
-    });
-    try {
-      outcomes[number] = tune_workload(workload, gpu, options,
-                                       stored == tables.end() ? nullptr : &*stored, at_once);
-    } catch (const Interrupted&) {
-      throw;
-    } catch (const Error& error) {
-      outcomes[number] = {workload.name, error.what()};
-    }
-    finished(outcomes[number]);
-  };
-
-  // One fixed shape cannot keep every core compiling, so several share a GPU. A workload with
-  // dims searches several of its shapes at once, and has the GPU to itself.
-  for (const bool fixed : {true, false}) {
-    std::vector<size_t> numbers;
-    for (size_t i = 0; i < workloads.size(); ++i) {
-      if (workloads[i].signature.dims.empty() == fixed) numbers.push_back(i);
-    }
-    const size_t lanes = std::min(
-        numbers.size(), gpus.size() * (fixed ? searches_at_once(gpus.front().compilers) : 1));
-    std::atomic<size_t> next = 0;
-    for_each_in_parallel(lanes, lanes, [&](size_t lane) {
-      for (size_t i = next++; i < numbers.size(); i = next++)
-        tune(numbers[i], gpus[lane % gpus.size()], lanes);
-    });
-  }
-  return outcomes;
+  return Job(workloads, gpus, options, finished).run();
 }
 
 std::map<std::string, ShapeWeights> read_shapes(const std::filesystem::path& path,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "device/compilers.h"
 #include "measure/bench.h"
 
 namespace redtune {
@@ -11,38 +10,43 @@ namespace {
 constexpr int kScreeningReplays = 3;
 constexpr int kRaceReplays = 11;
 
-/// Such as `M=9..16 N=65..128/8`.
-std::string describe(const Signature& signature, const Domain& domain) {
-  if (domain.general) return "general";
-  std::string text;
-  for (size_t d = 0; d < signature.dims.size(); ++d) {
-    text += fmt::format("{}{}={}..{}", d > 0 ? " " : "", signature.dims[d].name,
-                        domain.bucket[d].low, domain.bucket[d].high);
-    if (domain.multiples[d] > 1) text += fmt::format("/{}", domain.multiples[d]);
-  }
-  return text;
+const char* method_of(Basis basis) {
+  return basis == Basis::Measured ? Bench::kMethod : "predicted";
 }
 
 }  // namespace
+
+Study study_of(const Table& table) {
+  return {table.definition, table.target.name, table.toolchain, method_of(table.basis())};
+}
 
 Lab::Lab(const Workload& workload, const Equipment& equipment)
     : workload_(workload),
       equipment_(equipment),
       builder_(equipment.compilers, equipment.target.arch),
-      study_{workload.definition, equipment.target.name, nvrtc_version(),
-             basis() == Basis::Measured ? Bench::kMethod : "predicted"} {
-  for (Trial& trial : equipment.database.trials(study_))
-    history_[{trial.domain, trial.point}].push_back(std::move(trial));
+      study_{workload.definition, equipment.target.name, current_toolchain(basis()),
+             method_of(basis())} {
+  for (const Study& study : equipment.database.studies(study_.definition, study_.target)) {
+    if (study.method != study_.method) continue;
+    for (Trial& trial : equipment.database.trials(study)) {
+      if (study.toolchain != study_.toolchain) trial.source.clear();
+      history_[{trial.domain, trial.point}].push_back(std::move(trial));
+    }
+  }
+}
+
+std::optional<double> Lab::floor_us(const Point& point) const {
+  return equipment_.meter != nullptr ? equipment_.meter->floor_us(workload_, point) : std::nullopt;
 }
 
 std::span<const Trial> Lab::history(const Domain& domain) const {
   const auto found = history_.find(
-      {describe(workload_.signature, domain), workload_.signature.describe(domain.typical)});
+      {domain.describe(workload_.signature), workload_.signature.describe(domain.typical)});
   return found == history_.end() ? std::span<const Trial>() : found->second;
 }
 
 Trial Lab::trial_of(const Build& build, const Point& point) const {
-  return {describe(workload_.signature, build.domain), workload_.signature.describe(point),
+  return {build.domain.describe(workload_.signature), workload_.signature.describe(point),
           build.config, build.source, "ok"};
 }
 

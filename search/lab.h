@@ -21,6 +21,9 @@ struct Equipment {
   Progress& progress;
 };
 
+/// The trials from which a table was chosen.
+Study study_of(const Table& table);
+
 /// Runs one workload's trials, and keeps every one in the database. Threads may share it.
 class Lab {
  public:
@@ -30,8 +33,14 @@ class Lab {
   Basis basis() const { return equipment_.meter != nullptr ? Basis::Measured : Basis::Predicted; }
   Builder& builder() { return builder_; }
 
-  /// The trials that earlier runs made at the domain's typical point, oldest first.
+  const Toolchain& toolchain() const { return study_.toolchain; }
+
+  /// The trials that earlier runs made at the domain's typical point, oldest first. Those of
+  /// other toolchains have no `source`.
   std::span<const Trial> history(const Domain& domain) const;
+
+  /// Nothing without a GPU.
+  std::optional<double> floor_us(const Point& point) const;
 
   /// Compiles, checks and briefly times a build at its typical point. Without a GPU, a build that
   /// compiles gets `estimate_us` for its time.

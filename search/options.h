@@ -8,6 +8,7 @@
 
 #include "ir/error.h"
 #include "ir/signature.h"
+#include "search/strategy.h"
 
 namespace redtune {
 
@@ -21,6 +22,8 @@ struct TuneOptions {
   std::optional<double> budget_s = {};
   std::optional<i64> trials = {};
   u64 seed = 0;
+  StrategyKind strategy = StrategyKind::Evolutionary;
+  Model model = {};
   i64 most_timed_bytes = i64{1} << 30;
   std::map<std::string, ShapeWeights> shapes = {};  ///< By workload.
 };
@@ -29,6 +32,7 @@ struct TuneOptions {
 struct Allowance {
   i64 trials = kMaxI64;  ///< Those of earlier stretches and earlier runs count too.
   Clock::time_point deadline = Clock::time_point::max();
+  i64 patience = kMaxI64;  ///< Trials in a row that gain nothing; fewer at the floor.
 };
 
 /// What a running job and its onlooker tell each other.

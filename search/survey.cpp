@@ -7,19 +7,15 @@
 
 namespace redtune {
 
-Survey::Survey(const Workload& workload, Lab& lab, const Grid& grid, const Table* stored,
+Survey::Survey(const Workload& workload, Lab& lab, const Grid& grid, Kin kin,
                DomainSearch::Settings settings, size_t threads)
-    : grid_(grid), threads_(threads) {
+    : grid_(grid), kin_(std::move(kin)), threads_(threads) {
   for (const Cell& cell : grid.cells) {
     for (size_t kind = 0; kind < kVariants; ++kind) {
       const std::optional<Variant>& variant = cell.variants.at(kind);
       if (!variant || !variant->timed) continue;
-      ++settings.seed;
-      Site& site = sites_.emplace_back(workload, lab, *variant, kind, settings);
-      if (stored == nullptr) continue;
-      site.incumbent = std::ranges::find_if(stored->entries, [&](const Entry& entry) {
-                         return entry.domain.contains(variant->domain.typical);
-                       })->config;
+      sites_.emplace_back(workload, lab, *variant, kind, settings);
+      ++settings.strategy.seed;
     }
   }
 }
@@ -41,12 +37,7 @@ std::vector<Config> Survey::leaders_near(const Point& point, size_t kind, size_t
                               (site.kind == kind ? 0 : kOtherKind),
                           &*site.leader);
   }
-  std::vector<Config> leaders;
-  for (auto each = by_distance.begin(); each != by_distance.end() && leaders.size() < count;
-       ++each) {
-    if (std::ranges::count(leaders, *each->second) == 0) leaders.push_back(*each->second);
-  }
-  return leaders;
+  return first_distinct(by_distance, count);
 }
 
 void Survey::visit(Allowance allowance, const std::function<void(Site&, Allowance)>& work) {
@@ -64,7 +55,7 @@ void Survey::visit(Allowance allowance, const std::function<void(Site&, Allowanc
 
   for_each_in_parallel(count, threads_, [&](size_t i) {
     Site& site = nth(i);
-    Allowance own;
+    Allowance own{.patience = allowance.patience};
     if (allowance.trials < own.trials)
       own.trials =
           static_cast<i64>(static_cast<double>(allowance.trials) * weight(site) / remaining[0]);
@@ -87,8 +78,10 @@ void Survey::for_each_site(const std::function<void(Site&)>& work) {
 
 void Survey::explore(Allowance allowance) {
   visit(allowance, [&](Site& site, Allowance own) {
-    std::vector<Config> seeds = leaders_near(site.search.domain().typical, site.kind, 3);
-    if (site.incumbent) seeds.push_back(*site.incumbent);
+    const Point& point = site.search.domain().typical;
+    std::vector<Config> seeds = leaders_near(point, site.kind, 3);
+    std::ranges::move(kin_.near(point, 2), std::back_inserter(seeds));
+    if (const std::optional<Config> incumbent = kin_.incumbent(point)) seeds.push_back(*incumbent);
     site.search.begin(seeds);
     site.search.run(own);
   });
@@ -98,7 +91,7 @@ void Survey::refine(Allowance allowance) {
   visit(allowance, [&](Site& site, Allowance own) {
     site.search.try_like(leaders_near(site.search.domain().typical, site.kind, 6));
     site.search.run(own);
-    site.search.race(sites_.size() == 1 ? 8 : 3, site.incumbent);
+    site.search.race(sites_.size() == 1 ? 8 : 3, kin_.incumbent(site.search.domain().typical));
   });
 }
 

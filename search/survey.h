@@ -7,6 +7,7 @@
 
 #include "search/cells.h"
 #include "search/domain_search.h"
+#include "search/kin.h"
 
 namespace redtune {
 
@@ -15,18 +16,17 @@ class Survey {
  public:
   struct Site {
     Site(const Workload& workload, Lab& lab, const Variant& variant, size_t number,
-         DomainSearch::Settings settings)
+         const DomainSearch::Settings& settings)
         : search(workload, lab, variant.domain, settings), kind(number), share(variant.share) {}
 
     DomainSearch search;
     size_t kind;  ///< Which of its cell's variants it is.
     double share;
-    std::optional<Config> incumbent = {};  ///< What the database holds for its point.
-    std::optional<Config> leader = {};     ///< Its best so far, for neighbours to read.
+
+    std::optional<Config> leader = {};  ///< Its best so far, for neighbours to read.
   };
 
-  /// `stored` is the workload's current table, if there is one.
-  Survey(const Workload& workload, Lab& lab, const Grid& grid, const Table* stored,
+  Survey(const Workload& workload, Lab& lab, const Grid& grid, Kin kin,
          DomainSearch::Settings settings, size_t threads);
 
   std::deque<Site>& sites() { return sites_; }
@@ -47,6 +47,7 @@ class Survey {
   void visit(Allowance allowance, const std::function<void(Site&, Allowance)>& work);
 
   const Grid& grid_;
+  Kin kin_;
   size_t threads_;
   std::deque<Site> sites_;
   mutable std::mutex leaders_;

@@ -3,75 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device/compilers.h"
 #include "search/buckets.h"
+#include "search/effort.h"
 #include "search/invariance.h"
 
 namespace redtune {
 namespace {
-
-// What a workload gets unless the user says otherwise.
-constexpr i64 kFixedShapeTrials = 120;
-constexpr double kOneDimSeconds = 9;
-constexpr double kSeveralDimsSeconds = 42;
-constexpr i64 kPredictedTrials = 16;
-constexpr i64 kPredictedTrialsWithDims = 64;
-
-/// The limits of one workload's search, and how finely they let its dims be cut.
-class Effort {
- public:
-  Effort(const Signature& signature, Basis basis, const TuneOptions& options)
-      : trials_(options.trials), seconds_(options.budget_s) {
-    const size_t dims = signature.dims.size();
-    if (basis == Basis::Predicted) {
-      seconds_.reset();  // Predictions must not depend on the machine's speed.
-      trials_ = trials_.value_or(dims == 0 ? kPredictedTrials : kPredictedTrialsWithDims);
-    } else if (!trials_ && !seconds_) {
-      if (dims == 0)
-        trials_ = kFixedShapeTrials;
-      else
-        seconds_ = dims == 1 ? kOneDimSeconds : kSeveralDimsSeconds;
-    }
-    constexpr double kSitesASecond = 4.5;
-    const i64 trials_a_site = basis == Basis::Predicted ? 8 : 24;
-    sites_ = std::min(trials_.value_or(kMaxI64) / trials_a_site,
-                      seconds_ ? static_cast<i64>(*seconds_ * kSitesASecond) : kMaxI64);
-  }
-
-  i64 sites() const { return sites_; }
-  /// The limits at which `share` of it is spent.
-  Allowance until(double share) const {
-    Allowance allowance;
-    if (trials_) allowance.trials = std::llround(static_cast<double>(*trials_) * share);
-    if (seconds_)
-      allowance.deadline = start_ + std::chrono::duration_cast<Clock::duration>(
-                                        std::chrono::duration<double>(*seconds_ * share));
-    return allowance;
-  }
-  double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  Clock::time_point start_ = Clock::now();
-  std::optional<i64> trials_;
-  std::optional<double> seconds_;
-  i64 sites_;
-};
-
-class GeometricMean {
- public:
-  void add(double value) {
-    if (value <= 0) return;
-    sum_ += std::log(value);
-    ++count_;
-  }
-  std::optional<double> value() const {
-    return count_ == 0 ? std::nullopt : std::optional(std::exp(sum_ / count_));
-  }
-
- private:
-  double sum_ = 0;
-  int count_ = 0;
-};
 
 double best_us(const DomainSearch& search) {
   const std::vector<const Attempt*> ranking = search.ranking();
@@ -81,13 +18,13 @@ double best_us(const DomainSearch& search) {
 class Tuner {
  public:
   Tuner(const Workload& workload, const Equipment& equipment, const TuneOptions& options,
-        const Table* stored, size_t at_once)
+        const std::vector<Table>& stored, size_t at_once)
       : workload_(workload),
         equipment_(equipment),
         options_(options),
         lab_(workload, equipment),
         effort_(workload.signature, lab_.basis(), options),
-        stored_(lab_.basis() == Basis::Measured ? stored : nullptr),
+        kin_(lab_.basis() == Basis::Measured ? Kin(workload, equipment.target, stored) : Kin()),
         threads_(lab_.basis() == Basis::Measured ? searches_at_once(equipment.compilers) : 1),
         general_(workload, equipment.target, Domain::any(workload.signature)) {
     const auto shapes = options.shapes.find(workload.name);
@@ -96,8 +33,12 @@ class Tuner {
     grid_ = make_grid(workload.signature,
                       shapes == options.shapes.end() ? ShapeWeights{} : shapes->second,
                       effort_.sites(), most_bytes_);
-    settings_.seed = options.seed << 20;
-    if (grid_.cells.size() > 1) settings_.draws = 100;
+    settings_.model = options.model;
+    settings_.strategy = {.kind = options.strategy,
+                          .seed = options.seed << 20,
+                          .explores = lab_.basis() == Basis::Measured};
+    // Many shapes lend each other their winners, so each needs a smaller start.
+    if (grid_.cells.size() > 1) settings_.strategy.draws /= 2;
     const size_t searches = std::max(at_once, std::min(threads_, grid_.cells.size()));
     if (lab_.basis() == Basis::Measured)
       settings_.batch =
@@ -105,7 +46,7 @@ class Tuner {
   }
 
   Outcome run() {
-    Survey survey(workload_, lab_, grid_, stored_, settings_, threads_);
+    Survey survey(workload_, lab_, grid_, kin_, settings_, threads_);
     if (survey.sites().empty()) {
       throw InputError(
           "no shape in its dims' ranges is valid and at most {} bytes; see --max-bytes",
@@ -122,8 +63,11 @@ class Tuner {
     const std::vector<Region> regions =
         join_regions(workload_, grid_, regions_of(workload_, grid_, survey, order_, lab_), lab_);
     outcome.buckets = regions.size();
-    outcome.published = equipment_.database.publish(table_of(regions, survey));
-    summarize(survey, outcome);
+    const Table table = table_of(regions, survey);
+    outcome.published = equipment_.database.publish(table);
+    outcome.summary = summarize(table);
+    for (const Survey::Site& site : survey.sites()) outcome.trials += site.search.trials();
+    outcome.seconds = effort_.elapsed_s();
     return outcome;
   }
 
@@ -131,7 +75,7 @@ class Tuner {
   void search_under_one_order(Survey& survey, Outcome& outcome) {
     Workload unconstrained = workload_;
     for (Dim& dim : unconstrained.signature.dims) dim.invariant = false;
-    Survey free(unconstrained, lab_, grid_, nullptr, settings_, threads_);
+    Survey free(unconstrained, lab_, grid_, {}, settings_, threads_);
     free.explore(effort_.until(0.3));
     free.refine(effort_.until(0.45));
 
@@ -174,7 +118,7 @@ class Tuner {
       const Domain& domain = contender.build.domain;
       return std::ranges::all_of(edge_points(workload_.signature, domain, most_bytes_),
                                  [&](const Point& point) {
-                                   return (point == domain.typical && contender.time_us) ||
+                                   return (point == domain.typical && !contender.timings.empty()) ||
                                           lab_.passes(contender.build, point);
                                  });
     });
@@ -185,7 +129,7 @@ class Tuner {
 
   Table table_of(const std::vector<Region>& regions, Survey& survey) {
     Table table{workload_.name,    workload_.definition, workload_.signature,
-                equipment_.target, kSearchSpaceVersion,  nvrtc_version()};
+                equipment_.target, kSearchSpaceVersion,  lab_.toolchain()};
     std::vector<const std::vector<Contender>*> lists;
     for (const Region& region : regions) {
       for (const std::vector<Contender>& contenders : region.variants) {
@@ -196,7 +140,7 @@ class Tuner {
     for (const std::vector<Contender>* contenders : lists) {
       const Contender& winner = checked(*contenders);
       lab_.builder().add_to(
-          table, {winner.build.domain, winner.build.config, lab_.basis(), winner.time_us},
+          table, {winner.build.domain, winner.build.config, lab_.basis(), winner.timings},
           winner.build);
     }
     const Build general = general_build(survey);
@@ -204,31 +148,12 @@ class Tuner {
     return table;
   }
 
-  void summarize(Survey& survey, Outcome& outcome) const {
-    GeometricMean time;
-    GeometricMean bandwidth;
-    GeometricMean gain;
-    for (const Survey::Site& site : survey.sites()) {
-      const double best = best_us(site.search);
-      time.add(best);
-      bandwidth.add(
-          static_cast<double>(workload_.signature.bytes_at(site.search.domain().typical)) / best /
-          1000);
-      gain.add(site.search.baseline_us().value_or(0) / best);
-      outcome.trials += site.search.trials();
-    }
-    outcome.time_us = time.value();
-    outcome.bandwidth_gbs = bandwidth.value();
-    outcome.gain = gain.value();
-    outcome.seconds = effort_.elapsed_s();
-  }
-
   const Workload& workload_;
   const Equipment& equipment_;
   const TuneOptions& options_;
   Lab lab_;
   Effort effort_;
-  const Table* stored_;
+  Kin kin_;
   size_t threads_;
   Space general_;
   i64 most_bytes_;
@@ -244,7 +169,8 @@ size_t searches_at_once(const CompilePool& compilers) {
 }
 
 Outcome tune_workload(const Workload& workload, const Equipment& equipment,
-                      const TuneOptions& options, const Table* stored, size_t at_once) {
+                      const TuneOptions& options, const std::vector<Table>& stored,
+                      size_t at_once) {
   return Tuner(workload, equipment, options, stored, at_once).run();
 }
 

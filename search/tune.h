@@ -4,10 +4,11 @@
 #include <string>
 
 #include "search/lab.h"
+#include "search/summary.h"
 
 namespace redtune {
 
-/// How the tuning of one workload went. Figures over several shapes are geometric means.
+/// How the tuning of one workload went.
 struct Outcome {
   std::string workload;
   std::string error = {};  ///< If this is set, nothing else is.
@@ -16,18 +17,16 @@ struct Outcome {
   size_t buckets = 0;
   i64 trials = 0;
   double seconds = 0;
-  std::optional<double> time_us = {};
-  std::optional<double> bandwidth_gbs = {};
-  std::optional<double> gain = {};             ///< Over CINN's default.
+  Summary summary = {};
   std::optional<double> invariance_cost = {};  ///< Time over that of the unconstrained winners.
 };
 
 /// The most searches that should share one GPU.
 size_t searches_at_once(const CompilePool& compilers);
 
-/// Searches, finds the buckets, and publishes the table. `stored` is the current one, if any, and
+/// Searches, finds the buckets, and publishes the table. `stored` are the database's tables, and
 /// `at_once` the number of workloads that share the equipment.
 Outcome tune_workload(const Workload& workload, const Equipment& equipment,
-                      const TuneOptions& options, const Table* stored, size_t at_once);
+                      const TuneOptions& options, const std::vector<Table>& stored, size_t at_once);
 
 }  // namespace redtune

@@ -52,6 +52,30 @@ class Flags {
     add("--backend", request_.backend, "Where kernels run; the GPU if there is one")
         ->check(CLI::IsMember({"gpu", "cpu"}));
   }
+  void model() {
+    add("--model", request_.model,
+        "A file that train wrote, or `analytical`; by default the shipped one")
+        ->type_name("FILE");
+  }
+  void strategy() {
+    const auto choose = [&kind = request_.tuning.strategy](const std::string& name) {
+      kind = name == "random"       ? StrategyKind::Uniform
+             : name == "exhaustive" ? StrategyKind::Exhaustive
+                                    : StrategyKind::Evolutionary;
+    };
+    command_->add_option_function<std::string>("--strategy", choose, "How candidates are picked")
+        ->check(CLI::IsMember({"evolutionary", "random", "exhaustive"}));
+    add("--seed", request_.tuning.seed, "The seed of the search");
+    model();
+  }
+  void output(const char* help) {
+    add("-o,--output", request_.output, help)->type_name("PATH")->required();
+  }
+  void trials() {
+    add("TRIALS", request_.files, "Files that export --format trials wrote; - for standard input")
+        ->required();
+    only();
+  }
   void max_bytes() {
     add("--max-bytes", request_.tuning.most_timed_bytes,
         "With dims, run no shape whose tensors are larger (default 1GiB)")
@@ -65,6 +89,7 @@ class Flags {
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
     target();
+    model();
   }
 
  private:
@@ -82,7 +107,7 @@ void add_tune(CLI::App& app, Request& request) {
       ->check(CLI::Range(1e-3, 1e7));
   tune.add("--trials", request.tuning.trials, "Candidates for each workload, stored ones included")
       ->check(CLI::Range(i64{1}, kMaxI32));
-  tune.add("--seed", request.tuning.seed, "The seed of the search");
+  tune.strategy();
   tune.devices()->excludes(tune.target());
   tune.add("--shard", request.shard, "Take every Nth workload, counting from I = 0")
       ->type_name("I/N");
@@ -126,21 +151,64 @@ void add_inspection(CLI::App& app, Request& request) {
 }
 
 void add_transfer(CLI::App& app, Request& request) {
-  Flags to(app, request, "export", "Write a JSON table, or a bundle of compiled kernels",
-           export_command);
+  Flags to(app, request, "export",
+           "Write a JSON table, a bundle of kernels, CINN's files or the trials", export_command);
   to.database()->required();
   to.add("--format", request.format, "What to write")
       ->required()
-      ->check(CLI::IsMember({"json", "bundle"}));
-  to.add("-o,--output", request.output, "Where to write it; - for standard output")
-      ->type_name("PATH")
-      ->required();
+      ->check(CLI::IsMember({"json", "bundle", "cinn", "trials"}));
+  to.output("A file, - for standard output, or for cinn a folder");
   to.only();
   to.target();
 
   Flags from(app, request, "import", "Read a JSON table and compile its schedules", import_command);
   from.add("TABLE", request.files, "A file that export wrote")->expected(1)->required();
   from.database()->required();
+}
+
+void add_fleet_work(CLI::App& app, Request& request) {
+  Flags merge(app, request, "merge", "Join databases, keeping every trial and the best tables",
+              merge_command);
+  merge.add("FILE", request.files, "The databases")->required();
+  merge.output("The database to add them to");
+
+  Flags diff(app, request, "diff", "Show what got faster or slower, and what rounds differently",
+             diff_command);
+  diff.add("OLD_NEW", request.files, "Two databases, bundles or .json tables")
+      ->expected(2)
+      ->required();
+  diff.add("--max-slowdown", request.max_slowdown, "Fail if a shape got slower by more")
+      ->type_name("PERCENT");
+  diff.flag("--same-order", request.same_order, "Fail if an order of summation changed");
+  diff.target();
+
+  Flags report(app, request, "report", "Write one self-contained HTML page", report_command);
+  report.database()->required();
+  report.output("The page");
+  report.only();
+  report.target();
+}
+
+void add_learning(CLI::App& app, Request& request) {
+  Flags train(app, request, "train", "Train a cost model on measured trials", train_command);
+  train.trials();
+  train.output("The model");
+  train.add("--hidden", request.training.hidden, "The widths of the layers; 0 for a linear model")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(0, 4096));
+  train.add("--networks", request.training.networks, "The size of the ensemble")
+      ->check(CLI::Range(1, 64));
+  train.add("--steps", request.training.steps, "Steps of gradient descent")
+      ->check(CLI::PositiveNumber);
+  train.add("--seed", request.training.seed, "The seed of the training");
+
+  Flags replay(app, request, "replay",
+               "Run a strategy against recorded trials, and print its regret", replay_command);
+  replay.trials();
+  replay.strategy();
+  replay.add("--measurements", request.measurements, "How far to go")
+      ->check(CLI::Range(1, 100'000));
 }
 
 int dispatch(int argc, char** argv) {
@@ -152,6 +220,8 @@ int dispatch(int argc, char** argv) {
   add_tune(app, request);
   add_inspection(app, request);
   add_transfer(app, request);
+  add_fleet_work(app, request);
+  add_learning(app, request);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -8,7 +8,8 @@ namespace rt {
   UNROLL for (int u = 0; u < v.kSize; ++u) if (u == 0 || live(u)) UNROLL for (int j = 0; j < v[0].kSize; ++j)
 
 /// The first NaN, or else the first extreme. The lowest index wins in whatever order elements come.
-template <bool IsMax, class T, class I> struct Arg {
+/// `Ascending` promises that the indices within each tile ascend, which halves the work.
+template <bool IsMax, class T, class I, bool Ascending> struct Arg {
   using Op = Extreme<IsMax>;
   T value = Op::template identity<T>();
   I index = highest<I>();
@@ -23,11 +24,14 @@ template <bool IsMax, class T, class I> struct Arg {
   template <class Values, class Indices, class Live> DEV void take(const Values& v, const Indices& i, Live live) {
     Arg tile{fold_tile<Op>(v, live)};
     if (IsMax ? tile.value < value : tile.value > value) return;
-    if (tile.value == tile.value) {
-      EACH_LIVE(v, live) if (v[u][j] == tile.value) tile.index = minimum(tile.index, i[u][j]);
-    } else {
-      EACH_LIVE(v, live) if (v[u][j] != v[u][j]) tile.index = minimum(tile.index, i[u][j]);
-    }
+    const auto lowest_where = [&](auto matches) {
+      I found = highest<I>();
+      UNROLL for (int u = v.kSize - 1; u >= 0; --u) if (u == 0 || live(u)) UNROLL for (int j = v[0].kSize - 1; j >= 0; --j)
+        if (matches(v[u][j])) found = Ascending ? i[u][j] : minimum(found, i[u][j]);
+      return found;
+    };
+    if (tile.value == tile.value) tile.index = lowest_where([&](T x) { return x == tile.value; });
+    else tile.index = lowest_where([](T x) { return x != x; });
     merge(tile);
   }
   template <class Group> DEV void across(Group lanes) {
@@ -36,8 +40,8 @@ template <bool IsMax, class T, class I> struct Arg {
     value = best;
   }
 };
-template <class T, class I> using ArgMax = Arg<true, T, I>;
-template <class T, class I> using ArgMin = Arg<false, T, I>;
+template <class T, class I, bool Ascending> using ArgMax = Arg<true, T, I, Ascending>;
+template <class T, class I, bool Ascending> using ArgMin = Arg<false, T, I, Ascending>;
 
 /// Means are taken of differences from a sample, so that a large mean costs no accuracy and equal
 /// elements give exactly zero.

@@ -232,6 +232,8 @@ struct Pointwise {
         op == Op::Equal || op == Op::NotEqual || (op == Op::Cast && to == DType::Bool);
     if (tests_equality && a.slack + b.slack > 0 && distance(from, a, b) <= a.slack + b.slack)
       result.slack = 1;
+    // Next to a multiple of the divisor, a remainder may come out at either end of its range.
+    if (op == Op::Mod && result.slack > fabs(b.re) / 2) result.slack = fabs(b.re) + b.slack;
     if (is_unbounded(a, b)) result.slack = to == DType::Bool ? 1 : infinite();
     // Complex infinities have no agreed arithmetic.
     if (is_complex(from) && op != Op::Cast &&

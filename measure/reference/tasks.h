@@ -223,13 +223,43 @@ struct BitsTask {
   }
 };
 
+struct alignas(16) Line {
+  Bits low;
+  Bits high;
+};
+
+/// Only reads and writes, to show the least time that a workload's bytes take.
+struct StreamTask {
+  static constexpr int kMostUnroll = 4;
+  static constexpr int kBlock = 256;
+  const Line* from = nullptr;
+  Line* to = nullptr;
+  Whole reads = 0;
+  Whole writes = 0;
+  int unroll = 1;
+
+  Whole threads() const {
+    return ((reads > writes ? reads : writes) / kBlock / unroll + 1) * kBlock;
+  }
+
+  void operator()(Whole i) const {
+    const Whole first = i / kBlock * kBlock * unroll + i % kBlock;
+    Line lines[kMostUnroll] = {};
+    for (Whole u = 0; u < kMostUnroll; ++u) {
+      if (u < unroll && first + u * kBlock < reads) lines[u] = from[first + u * kBlock];
+    }
+    for (Whole u = 0; u < kMostUnroll; ++u) {
+      // A line's halves never differ, but asking keeps its load alive.
+      if (u < unroll && first + u * kBlock < writes)
+        to[first + u * kBlock] = lines[u];
+      else if (lines[u].low != lines[u].high)
+        *to = lines[u];
+    }
+  }
+};
+
 /// Reads a large buffer, which leaves L2 cold and clean. Writing would leave it dirty.
 struct EvictTask {
-  struct alignas(16) Line {
-    Bits low;
-    Bits high;
-  };
-
   Line* lines = nullptr;
 
   void operator()(Whole i) const {
@@ -249,6 +279,7 @@ TASK_KERNEL(ReduceTask)
 TASK_KERNEL(FillTask)
 TASK_KERNEL(CompareTask)
 TASK_KERNEL(BitsTask)
+TASK_KERNEL(StreamTask)
 TASK_KERNEL(EvictTask)
 #endif
 

@@ -1,6 +1,4 @@
-// A kernel is held back by DRAM, by its instructions, by the load units, or by the chain of
-// latencies that each block goes through. The estimate is a soft maximum of the four.
-#include "cost_model/estimate.h"
+#include "cost_model/analysis.h"
 
 #include <algorithm>
 #include <cmath>
@@ -34,38 +32,55 @@ double instructions(const Value& value) {
   return width * (slow ? 10 : 1);
 }
 
-class KernelEstimate {
+class Analyser {
  public:
-  KernelEstimate(const Schedule& schedule, const Kernel& kernel)
+  Analyser(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow)
       : schedule_(schedule),
         target_(*schedule.target),
         kernel_(kernel),
-        flow_(schedule, kernel),
+        flow_(flow),
         clocks_per_us_(1000 * target_.clock_ghz),
         blocks_(at(kernel.kept.grid) * at(kernel.swept.grid)),
         row_steps_(steps(kernel.kept)),
         steps_(steps(kernel.swept)),
         vectors_(static_cast<double>(kernel.kept.unroll * kernel.swept.unroll)) {}
 
-  double microseconds() {
-    if (blocks_ == 0) return 0;
-    const double concurrent = std::min(blocks_, resident_blocks() * target_.sm_count);
+  Analysis run() && {
+    Analysis& a = result_;
+    const bool early = target_.has_dependent_launch() && &kernel_ != schedule_.kernels.data();
+    a.total_us = early ? kEarlyLaunchUs : kLaunchUs;
+    if (blocks_ == 0) return a;
+    a.blocks = blocks_;
+    a.steps = steps_;
+    a.row_steps = row_steps_;
+    a.registers = static_cast<double>(estimate_registers(schedule_, kernel_, flow_));
+    a.shared_bytes = at(shared_layout(schedule_, kernel_, flow_).bytes);
+    a.resident_blocks = resident_blocks();
+    const double concurrent = std::min(blocks_, a.resident_blocks * target_.sm_count);
     for (const Sweep& sweep : flow_.sweeps()) add(sweep, concurrent);
+    for (const Store& store : kernel_.stores) {
+      if (store.level != Level::Row) continue;
+      const double bytes =
+          at(kernel_.kept.extent()) * size_of(schedule_.buffers[store.buffer].type);
+      add_written(bytes);
+      a.moved_bytes += bytes;
+    }
 
-    const double sms = std::min<double>(blocks_, target_.sm_count);
-    const double per_sm = std::ceil(blocks_ / sms);
+    const double per_sm = std::ceil(blocks_ / target_.sm_count);
     const double warps = per_sm * row_steps_ * static_cast<double>(kernel_.threads()) / kWarpSize;
-    const double memory = std::max(bytes_ / (1000 * kUsableBandwidth * target_.bandwidth_gbs),
-                                   bytes_ / blocks_ * per_sm / (kSmBytesPerClock * clocks_per_us_));
-    const double issue =
-        std::max(warps * instructions_ / 3.5, per_sm * kBlockStartClocks) / clocks_per_us_;
-    const double load_units = warps * wavefronts_ / clocks_per_us_;
-    const double own_latency = latency_us_ + 2 * instructions_ / clocks_per_us_;
     const double waves = (blocks_ / concurrent + std::ceil(blocks_ / concurrent)) / 2;
+    a.memory_us = std::max(a.moved_bytes / (1000 * kUsableBandwidth * target_.bandwidth_gbs),
+                           a.moved_bytes / blocks_ * per_sm / (kSmBytesPerClock * clocks_per_us_));
+    a.issue_us =
+        std::max(warps * a.instructions / 3.5, per_sm * kBlockStartClocks) / clocks_per_us_;
+    a.load_units_us = warps * a.wavefronts / clocks_per_us_;
+    a.latency_us = waves * row_steps_ * (chain_us_ + 2 * a.instructions / clocks_per_us_);
+
     double sum = 0;
-    for (const double limit : {memory, issue, load_units, waves * row_steps_ * own_latency})
+    for (const double limit : {a.memory_us, a.issue_us, a.load_units_us, a.latency_us})
       sum += std::pow(limit, 4);
-    return std::pow(sum, 0.25) + tail_us_;
+    a.total_us += std::pow(sum, 0.25) + a.tail_us;
+    return a;
   }
 
  private:
@@ -76,24 +91,16 @@ class KernelEstimate {
 
   double resident_blocks() const {
     constexpr double kReservedShared = 1024;
-    const i64 registers = round_up(estimate_registers(schedule_, kernel_, flow_), 8);
-    const auto by_shared =
-        static_cast<i64>(static_cast<double>(target_.shared_per_sm) /
-                         (at(shared_layout(schedule_, kernel_, flow_).bytes) + kReservedShared));
+    const i64 registers = round_up(static_cast<i64>(result_.registers), 8);
+    const auto by_shared = static_cast<i64>(static_cast<double>(target_.shared_per_sm) /
+                                            (result_.shared_bytes + kReservedShared));
     return static_cast<double>(std::max<i64>(
         1, std::min<i64>({target_.blocks_per_sm, target_.threads_per_sm / kernel_.threads(),
                           target_.registers_per_sm / (registers * kernel_.threads()), by_shared})));
   }
 
-  double stride(const Address& stream, const Loop& loop) const {
-    const std::optional<Expr> step =
-        loop.axes.empty() ? Expr(0) : stride_along(stream.offset, loop.axes.back().id);
-    const bool known = step && !uses(*step, Atom::Kind::Axis) && !uses(*step, Atom::Kind::Data);
-    return known ? std::abs(at(*step)) * size_of(schedule_.buffers[stream.buffer].type) : kLine;
-  }
-
-  /// Counts one stream's bytes from memory, and its cost in the load units.
-  void add(const Address& stream, double dram_share, bool from_shared) {
+  /// Counts one stream's traffic and its cost in the load units. Returns its elements' bytes.
+  double add(const Address& stream, double dram_share, bool from_shared) {
     const Loop& fast = kernel_.kept_fastest ? kernel_.kept : kernel_.swept;
     const Loop& slow = kernel_.kept_fastest ? kernel_.swept : kernel_.kept;
     const Access access = access_of(schedule_, kernel_, stream.buffer, stream.offset);
@@ -103,12 +110,13 @@ class KernelEstimate {
       for (const Axis& axis : loop->axes)
         bytes *= uses_axis(stream.offset, axis.id) ? at(axis.extent) : 1;
     }
-    const double near = stride(stream, fast);
-    const double far = stride(stream, slow) * static_cast<double>(slow.vector);
+    const double near = stride_bytes(schedule_, stream.buffer, stream.offset, fast);
+    const double far = stride_bytes(schedule_, stream.buffer, stream.offset, slow) *
+                       static_cast<double>(slow.vector);
     const double run = static_cast<double>(fast.tile() * fast.vector) * size;
     const bool dense = far <= run || run >= 2 * kLine || from_shared;
-    bytes_ += dram_share * bytes * std::clamp(near / size, 1.0, 32 / size) *
-              (dense ? 1 : std::max(1.02, std::sqrt(0.75 * kLine / run)));
+    result_.moved_bytes += dram_share * bytes * std::clamp(near / size, 1.0, 32 / size) *
+                           (dense ? 1 : std::max(1.02, std::sqrt(0.75 * kLine / run)));
 
     const double lanes = std::min<double>(static_cast<double>(fast.threads), kWarpSize);
     const double lines =
@@ -116,9 +124,11 @@ class KernelEstimate {
     const double rows = std::max(1.0, kWarpSize / lanes * std::min(1.0, far / kLine));
     const double accesses =
         steps_ * vectors_ * static_cast<double>(access.count()) * size / access.bytes;
-    wavefronts_ +=
+    result_.wavefronts +=
         accesses * (from_shared ? std::max(1.5, access.bytes / 4.0) : std::max(1.0, lines * rows));
-    instructions_ += accesses * (fast.axes.size() > 1 || kernel_.swept.axes.size() > 1 ? 8 : 2);
+    result_.instructions +=
+        accesses * (fast.axes.size() > 1 || kernel_.swept.axes.size() > 1 ? 8 : 2);
+    return bytes;
   }
 
   void add(const Sweep& sweep, double concurrent) {
@@ -133,19 +143,24 @@ class KernelEstimate {
       const Value& load = schedule_.values[id];
       const bool cached = again || schedule_.argument(load.buffer) == nullptr ||
                           (!flow_.varies_between_rows(id) && blocks_ > concurrent);
-      add({load.buffer, load.index[0]}, !again ? 1 : staged ? 0 : reread, staged);
+      const double bytes = add({load.buffer, load.index[0]},
+                               !again   ? 1
+                               : staged ? 0
+                                        : reread,
+                               staged);
+      result_.needed_bytes += again ? 0 : bytes;
       if (&sweep == flow_.sweeps().data() || !(kernel_.load_early || (again && staged)))
         wait = std::max(wait, cached ? kL2LatencyUs : kDramLatencyUs);
     }
-    latency_us_ += wait * (staged ? 1.3 : steps_);
+    chain_us_ += wait * (staged ? 1.3 : steps_);
     for (const Store& store : sweep.stores)
-      add({store.buffer, store.index[0]}, 1.08, kernel_.flat_tile);
+      add_written(add({store.buffer, store.index[0]}, 1.08, kernel_.flat_tile));
 
     double per_element = 0;
     for (const auto* ids : {&sweep.values, &sweep.reductions}) {
       for (const ValueId id : *ids) per_element += instructions(schedule_.values[id]);
     }
-    instructions_ +=
+    result_.instructions +=
         steps_ * (10 + vectors_ * static_cast<double>(kernel_.kept.vector * kernel_.swept.vector) *
                            per_element) +
         (kernel_.peel ? 40 : 15);
@@ -158,25 +173,30 @@ class KernelEstimate {
     const auto rows = static_cast<double>(kernel_.kept.unroll * kernel_.kept.vector);
     const double shuffles = std::log2(static_cast<double>(kernel_.swept.threads));
     const bool barrier = kernel_.swept.threads > lanes_in_warp(kernel_);
-    instructions_ += rows * words * (3 * shuffles + 4);
-    latency_us_ += 0.015 * words * shuffles + (barrier ? 0.05 : 0);
+    result_.instructions += rows * words * (3 * shuffles + 4);
+    chain_us_ += 0.015 * words * shuffles + (barrier ? 0.05 : 0);
     const double parts = at(kernel_.swept.grid);
     if (kernel_.combine == GridCombine::Cluster) {
-      latency_us_ += last ? 0.3 : 0.6;
-      tail_us_ += 0.3;
+      chain_us_ += last ? 0.3 : 0.6;
+      result_.tail_us += 0.3;
     } else if (kernel_.combine == GridCombine::LastBlock && parts > 1) {
-      latency_us_ += 0.5;
-      tail_us_ +=
+      chain_us_ += 0.5;
+      result_.tail_us +=
           0.4 + kL2LatencyUs * std::ceil(parts / static_cast<double>(4 * kernel_.swept.threads));
     }
-    if (kernel_.combine != GridCombine::Cluster)
-      bytes_ += at(kernel_.kept.extent()) * parts * words * 4;
+    const double copies = kernel_.combine == GridCombine::Cluster ? 0 : parts;
+    result_.moved_bytes += at(kernel_.kept.extent()) * std::max(0.0, copies - 1) * words * 4;
+  }
+
+  void add_written(double bytes) {
+    result_.needed_bytes += bytes;
+    result_.written_bytes += bytes;
   }
 
   const Schedule& schedule_;
   const Target& target_;
   const Kernel& kernel_;
-  Dataflow flow_;
+  const Dataflow& flow_;
   double clocks_per_us_;
   double blocks_;
   double row_steps_;
@@ -184,21 +204,23 @@ class KernelEstimate {
   double vectors_;  ///< Of one thread in one step.
 
   std::set<ValueId> seen_;
-  double bytes_ = 0;         ///< Of the whole kernel.
-  double instructions_ = 0;  ///< Of one thread for one tile of rows, as are the next two.
-  double wavefronts_ = 0;
-  double latency_us_ = 0;
-  double tail_us_ = 0;
+  double chain_us_ = 0;  ///< The latencies of one block for one tile of rows.
+  Analysis result_;
 };
 
 }  // namespace
 
-double estimate_us(const Schedule& schedule) {
-  const double gap = schedule.target->has_dependent_launch() ? kEarlyLaunchUs : kLaunchUs;
-  double total = kLaunchUs - gap;
-  for (const Kernel& kernel : schedule.kernels)
-    total += gap + KernelEstimate(schedule, kernel).microseconds();
-  return total;
+Analysis analyse(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow) {
+  return Analyser(schedule, kernel, flow).run();
+}
+
+double stride_bytes(const Schedule& schedule, BufferId buffer, const Expr& offset,
+                    const Loop& loop) {
+  const std::optional<Expr> step =
+      loop.axes.empty() ? Expr(0) : stride_along(offset, loop.axes.back().id);
+  if (!step || uses(*step, Atom::Kind::Axis) || uses(*step, Atom::Kind::Data)) return kLine;
+  return std::abs(static_cast<double>(schedule.domain.usually(*step))) *
+         size_of(schedule.buffers[buffer].type);
 }
 
 }  // namespace redtune

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/schedule.h"
+
+namespace redtune {
+
+/// Changes whenever a feature, or the analytical estimate under them, is added or changes meaning.
+/// A model serves only the version that it was trained on.
+inline constexpr int kFeatureVersion = 1;
+
+/// One kernel as the learned model sees it. Sizes are relative to the target's figures where they
+/// can be, so that a model of one GPU says something about another.
+struct KernelFeatures {
+  double estimate_us = 0;
+  std::vector<float> values;
+};
+
+std::vector<KernelFeatures> features_of(const Schedule& schedule);
+
+}  // namespace redtune

@@ -1,0 +1,87 @@
+#include "database/merge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+#include <sstream>
+
+#include "database/database.h"
+#include "ir/error.h"
+#include "ir/json.h"
+
+namespace redtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<int> numbers_of(const std::string& version) {
+  std::vector<int> numbers;
+  std::istringstream text(version);
+  for (int number = 0; text >> number; text.ignore()) numbers.push_back(number);
+  return numbers;
+}
+
+/// Orders the tables of one definition and GPU; the greatest stays. Measured beats predicted, then
+/// the newer toolchain wins, then the table timed at more shapes, then the faster one.
+auto merit(Table table) {
+  size_t shapes = 0;
+  double speed = 0;
+  for (const Entry& entry : table.entries) {
+    shapes += entry.timings.size();
+    for (const Timing& timing : entry.timings) speed -= std::log(timing.time_us);
+  }
+  table.workload.clear();
+  const Toolchain& tools = table.toolchain;
+  return std::tuple(table.basis(), numbers_of(tools.redtune), numbers_of(tools.nvrtc),
+                    numbers_of(tools.driver), shapes, speed, Json(table).dump());
+}
+
+class TableChoice {
+ public:
+  void offer(const fs::path& source, std::vector<Table> tables) {
+    for (Table& table : tables) {
+      const auto& [definition, origin] =
+          definitions_.try_emplace(table.workload, table.definition, source).first->second;
+      if (definition != table.definition) {
+        throw InputError("\"{}\" has one definition in {} and another in {}; rename or retune one",
+                         table.workload, origin.string(), source.string());
+      }
+      names_.emplace(table.workload, table.target.name);
+      const auto [held, fresh] = best_.try_emplace({table.definition, table.target.name}, table);
+      if (!fresh && merit(table) > merit(held->second)) held->second = std::move(table);
+    }
+  }
+
+  std::vector<Table> result() const {
+    std::vector<Table> tables;
+    for (const auto& [name, target] : names_)
+      tables.emplace_back(best_.at({definitions_.at(name).first, target})).workload = name;
+    return tables;
+  }
+
+ private:
+  std::map<std::string, std::pair<std::string, fs::path>> definitions_;
+  std::set<std::pair<std::string, std::string>> names_;  ///< With their targets.
+  std::map<std::pair<std::string, std::string>, Table> best_;
+};
+
+}  // namespace
+
+std::vector<Table> merge_databases(const std::vector<fs::path>& inputs, const fs::path& output) {
+  std::deque<Database> sources;
+  std::vector<const Database*> others;
+  TableChoice choice;
+  for (const fs::path& input : inputs) {
+    if (std::error_code error; fs::equivalent(input, output, error)) continue;
+    others.push_back(&sources.emplace_back(input, Database::Mode::Read));
+    choice.offer(input, others.back()->tables());
+  }
+  Database merged(output, Database::Mode::Write);
+  choice.offer(output, merged.tables());
+  std::vector<Table> tables = choice.result();
+  merged.absorb(others, tables);
+  return tables;
+}
+
+}  // namespace redtune

@@ -1,0 +1,29 @@
+// Measured trials as JSON lines, to train a model on and to replay searches against.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cost_model/training.h"
+#include "database/database.h"
+#include "ir/workload.h"
+
+namespace redtune {
+
+/// The trials of one workload at one shape, in the order in which they were first measured.
+struct Record {
+  Workload workload;
+  Target target;
+  Domain domain;
+  std::vector<std::pair<Config, double>> trials;  ///< Each config once, with its latest time.
+};
+
+/// Those of the tables' workloads, made with the tables' toolchains.
+std::string encode_records(const Database& database, const std::vector<Table>& tables);
+/// Throws InputError.
+std::vector<Record> decode_records(const std::string& text);
+
+/// One example for each trial. Throws InputError if the rules refuse one.
+Contest contest_of(const Record& record);
+
+}  // namespace redtune
