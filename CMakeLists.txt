@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(redtune VERSION 1.0.0 DESCRIPTION "An autotuner for GPU reductions" LANGUAGES C CXX)
 
 option(REDTUNE_TESTS "Build the tests and benchmarks" ON)
+option(REDTUNE_PYTHON "Build the Python module" OFF)
 option(REDTUNE_SANITIZE "Build with ASan and UBSan" OFF)
 option(REDTUNE_WERROR "Treat warnings as errors" OFF)
 
@@ -37,8 +38,11 @@ foreach(folder ir frontend rules codegen device cost_model database runtime meas
   add_subdirectory(${folder})
 endforeach()
 
+enable_testing()
+if(REDTUNE_PYTHON)
+  add_subdirectory(python)
+endif()
 if(REDTUNE_TESTS)
-  enable_testing()
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
 endif()

@@ -36,6 +36,7 @@ struct Request {
   std::optional<u64> random_schedule;
   std::optional<double> max_slowdown;
   bool same_order = false;
+  bool predict = false;
   bool json = false;
   bool cuda = false;
 };

@@ -1,4 +1,3 @@
-#include <fmt/ranges.h>
 
 #include <filesystem>
 
@@ -8,6 +7,7 @@
 #include "frontend/npy.h"
 #include "ir/file.h"
 #include "measure/bench.h"
+#include "runtime/dim_solver.h"
 #include "runtime/library.h"
 #include "search/builder.h"
 
@@ -32,44 +32,17 @@ Array read_input(const fs::path& folder, const Argument& input) {
   }
 }
 
-/// Learns a dim from an extent that is `a * dim + b` once the known dims are put in.
-bool learn_dim(const Expr& extent, i64 actual, std::map<size_t, i64>& known) {
-  const Expr rest = substitute(extent, [&](const Atom& atom) -> std::optional<Expr> {
-    return atom.kind == Atom::Kind::Dim && known.contains(atom.id)
-               ? std::optional<Expr>(known[atom.id])
-               : std::nullopt;
-  });
-  if (rest.terms().size() != 1 || rest.terms()[0].factors.size() != 1 ||
-      rest.terms()[0].factors[0].kind != Atom::Kind::Dim)
-    return false;
-  known[rest.terms()[0].factors[0].id] =
-      std::max<i64>(0, floor_div(actual - rest.constant_term(), rest.terms()[0].coefficient));
-  return true;
-}
-
 Point infer_dims(const Request& request, const Signature& signature,
                  const std::vector<Array>& inputs) {
-  std::map<size_t, i64> known = given_dims(request, signature);
-  for (bool learned = true; std::exchange(learned, false);) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const Shape& shape = signature.arguments[i].shape;
-      for (size_t axis = 0; axis < std::min(shape.size(), inputs[i].shape.size()); ++axis)
-        learned |= learn_dim(shape[axis], inputs[i].shape[axis], known);
-    }
-  }
-  Point point;
-  for (const Dim& dim : signature.dims) {
-    if (!known.contains(point.size()))
-      throw InputError("the inputs' shapes do not tell the dim {0}; give --dim {0}=VALUE",
-                       dim.name);
-    point.push_back(known[point.size()]);
-  }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Argument& input = signature.arguments[i];
-    if (inputs[i].shape == evaluate(input.shape, point)) continue;
-    throw InputError("{}.npy has the shape [{}], and the input is {}{}", input.name,
-                     fmt::join(inputs[i].shape, ", "), signature.describe(input.type, input.shape),
-                     point.empty() ? "" : " with " + signature.describe(point));
+  Point point(signature.dims.size(), DimSolver::kUnknown);
+  for (const auto& [number, value] : given_dims(request, signature)) point[number] = value;
+  std::vector<Layout> layouts;
+  for (const Array& input : inputs) layouts.push_back({input.shape});
+  try {
+    DimSolver(signature).solve(layouts, point);
+  } catch (const InputError& error) {
+    const bool open = std::ranges::count(point, DimSolver::kUnknown) > 0;
+    throw InputError("{}: {}{}", request.inputs, error.what(), open ? " with --dim" : "");
   }
   return point;
 }

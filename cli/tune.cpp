@@ -59,7 +59,8 @@ void tune_command(const Request& request) {
   TuneOptions options = request.tuning;
   options.model = chosen_model(request);
   if (!request.shapes.empty()) options.shapes = read_shapes(request.shapes, workloads);
-  const bool measuring = request.target.empty() && (gpu_count() > 0 || !request.devices.empty());
+  const bool asked_to_predict = request.predict || !request.target.empty();
+  const bool measuring = !asked_to_predict && (gpu_count() > 0 || !request.devices.empty());
   for (const int device : request.devices) {
     if (device >= gpu_count())
       throw InputError("there is no GPU number {}; this machine has {}", device, gpu_count());
@@ -85,7 +86,7 @@ void tune_command(const Request& request) {
     fmt::print(
         stderr,
         "{}Candidates for {} are compiled and ranked, but not run: all times are predicted.\n",
-        request.target.empty() ? "No GPU was found. " : "", assumed.name);
+        asked_to_predict ? "" : "No GPU was found. ", assumed.name);
   }
 
   std::optional<ProgressLine> line(std::in_place, progress, workloads.size());

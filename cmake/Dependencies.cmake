@@ -11,7 +11,9 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Only headers are needed to build: the driver and NVRTC are loaded when first used.
-set(cuda_roots ${REDTUNE_CUDA_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+# A wheel's build finds NVIDIA's PyPI packages through the prefix path.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE packaged_roots)
+set(cuda_roots ${REDTUNE_CUDA_ROOT} ${packaged_roots} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
 find_path(REDTUNE_CUDA_INCLUDE nvrtc.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
 find_file(REDTUNE_NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12
   HINTS ${REDTUNE_CUDA_INCLUDE}/.. PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)

@@ -116,6 +116,7 @@ Generated Module::finish() && {
         phase_of(schedule_, buffer).value_or(0) * size_of(schedule_.buffers[buffer].type);
     plan.alignments.push_back({buffer, bytes, static_cast<int>(phase % bytes)});
   }
+  plan.uses_counters = result_.extras.contains(Extra::LastBlock);
   plan.dependent_launch = schedule_.target->has_dependent_launch();
   if (std::ranges::any_of(schedule_.buffers, is_complex, &Buffer::type)) include(Extra::Complex);
 

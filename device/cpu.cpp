@@ -82,6 +82,20 @@ class Cpu final : public Device {
     };
   }
 
+  std::shared_ptr<void> borrow(std::vector<Range> regions) {
+    const Allocations own = allocations_;
+    std::ranges::sort(regions, {}, &Range::low);
+    // Views may overlap, and the table of allocations must not.
+    for (size_t i = 0; i < regions.size();) {
+      Range whole = regions[i];
+      while (++i < regions.size() && regions[i].low <= whole.high)
+        whole.high = std::max(whole.high, regions[i].high);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      allocations_[reinterpret_cast<const char*>(whole.low)] = whole.high - whole.low + 1;
+    }
+    return {this, [this, own](void*) { allocations_ = own; }};
+  }
+
  private:
   Target target_;
   std::mt19937_64 random_;
@@ -89,6 +103,10 @@ class Cpu final : public Device {
 };
 
 }  // namespace
+
+std::shared_ptr<void> lend_to_cpu(Device& cpu, std::vector<Range> regions) {
+  return dynamic_cast<Cpu&>(cpu).borrow(std::move(regions));
+}
 
 std::unique_ptr<Device> open_cpu(Target target, u64 seed) {
   return std::make_unique<Cpu>(std::move(target), seed);

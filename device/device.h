@@ -68,4 +68,8 @@ std::unique_ptr<Device> open_gpu(int ordinal);
 /// It checks every address and its alignment, poisons memory, and reports stuck barriers.
 std::unique_ptr<Device> open_cpu(Target target, u64 seed);
 
+/// Lets a CPU back end's kernels touch ranges of addresses that it did not allocate, for as long as
+/// the result lives.
+std::shared_ptr<void> lend_to_cpu(Device& cpu, std::vector<Range> regions);
+
 }  // namespace redtune

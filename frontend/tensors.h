@@ -26,7 +26,10 @@ class Tensors {
 
   const Node& operator[](NodeId id) const { return program_.nodes[id]; }
   std::string describe(NodeId id) const {
-    return signature_.describe((*this)[id].type, (*this)[id].shape);
+    const Node& node = (*this)[id];
+    const bool given = node.kind == Node::Kind::Input;
+    return signature_.describe(given ? signature_.arguments[node.argument].type : node.type,
+                               node.shape);
   }
   std::string describe(const Expr& e) const { return signature_.describe(e); }
   void require(const Expr& nonnegative, const std::string& otherwise);

@@ -81,6 +81,7 @@ void plan_fields(auto field, auto& plan) {
   field("scalars", plan.scalars);
   field("workspace_bytes", plan.workspace_bytes);
   field("dependent_launch", plan.dependent_launch);
+  field("uses_counters", plan.uses_counters);
 }
 
 void toolchain_fields(auto field, auto& toolchain) {
@@ -323,7 +324,8 @@ void from_json(const Json& json, Table& table) {
     stored.at("plan").get_to(entry.plan);
     stored.at("cubin").get_to(entry.cubin);
   }
-  if (table.entries.empty() || !table.entries.back().domain.general) {
+  if (table.entries.empty() || !table.entries.back().domain.general ||
+      !table.entries.back().plan.alignments.empty()) {
     throw InputError("the table of \"{}\" has no general kernel", table.workload);
   }
 }

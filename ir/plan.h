@@ -35,6 +35,7 @@ struct Plan {
   std::vector<Launch> launches;
   std::vector<Expr> scalars;
   Expr workspace_bytes = 0;
+  bool uses_counters = false;  ///< If not, the workspace need not be zeroed.
   std::vector<Alignment> alignments;
   /// Every kernel waits for its predecessor itself, so it may be started early.
   bool dependent_launch = false;

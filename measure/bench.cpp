@@ -92,6 +92,14 @@ std::vector<double> Bench::time(const std::vector<const Launcher*>& launchers, i
     launches.emplace_back(
         [this, launcher](size_t i) { launcher->launch(workspace_.call(point_, rotation_[i])); });
   }
+  // A whole rotation of a very poor kernel could take seconds, so one launch is timed first.
+  constexpr double kFarBeyond = 4;
+  constexpr double kOverheadUs = 30;
+  if (launches.size() == 1 && hopeless_us < std::numeric_limits<double>::max()) {
+    const Device::Replay once = device_.record([&] { launches[0](0); });
+    const double limit = kFarBeyond * hopeless_us + kOverheadUs;
+    if (const double time = once(); time > limit && once() > limit) return {time};
+  }
   return time_rotation(launches, {replays, hopeless_us});
 }
 

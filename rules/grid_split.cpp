@@ -67,12 +67,13 @@ class GridSplitter {
     };
     const std::string across =
         or_else(!one_sweep_, "the result is broadcast back, which takes a cluster");
+    const bool is_second = k_ > 0 && schedule_.kernels[k_ - 1].part;
     const bool too_many = !follows_shape() && domain_.highest(kernel_.kept.grid) > kTickets;
     return {
         {"none"},
         {"cluster", or_else(schedule_.target->max_cluster < 2, "the target has no clusters")},
         {"last_block", across.empty() && too_many ? "there are more rows than tickets" : across},
-        {"second_kernel", across}};
+        {"second_kernel", across.empty() && is_second ? "this is a second kernel itself" : across}};
   }
 
   std::string usual_combine() const {

@@ -54,6 +54,7 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
                             const Axis& part, const Expr& room) {
   Kernel& first = schedule.kernels[k];
   Kernel second{first.name + "b", {results.axes}, {{part}}};
+  while (std::ranges::count(schedule.kernels, second.name, &Kernel::name) > 0) second.name += "b";
   std::vector<Store> remaining;
   for (const Store& store : first.stores)
     (store.level == level ? second.stores : remaining).push_back(store);

@@ -41,7 +41,11 @@ void verify(const Schedule& schedule) {
   std::set<BufferId> written;
   for (size_t i = 0; i < schedule.signature->input_count(); ++i)
     written.insert(static_cast<BufferId>(i));
-  for (const Kernel& kernel : schedule.kernels) verify_kernel(schedule, kernel, written);
+  std::set<std::string_view> names;
+  for (const Kernel& kernel : schedule.kernels) {
+    ensure(names.insert(kernel.name).second, "two kernels have one name");
+    verify_kernel(schedule, kernel, written);
+  }
   for (BufferId i = 0; schedule.argument(i) != nullptr; ++i)
     ensure(written.contains(i), "an output is never written");
 }

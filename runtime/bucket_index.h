@@ -19,10 +19,9 @@ class BucketIndex {
     for (size_t d = 0; d < dim_count_ && at != kNone; ++d) {
       const Level& level = levels_[at];
       const i64* start = &starts_[level.first];
-      for (size_t count = level.count; count > 1; count -= count / 2) {
-        start += count / 2 *
-                 static_cast<size_t>(start[count / 2] <= dims[d]);  // No branch to mispredict.
-      }
+      // Compilers make this a conditional move, so there is no branch to mispredict.
+      for (size_t count = level.count; count > 1; count -= count / 2)
+        start = start[count / 2] <= dims[d] ? start + count / 2 : start;
       at = targets_[start - starts_.data()];
     }
     return at;

@@ -17,12 +17,32 @@ std::vector<Bucket> buckets_of(const Table& table) {
   return buckets;
 }
 
+/// A bound on an argument's bytes, which only serves to refuse dims at which they overflow.
+Expr reach_of(const Argument& argument) {
+  Expr span = product(argument.shape);
+  for (size_t i = 0; i < argument.shape.size() && argument.strides != dense_strides(argument.shape);
+       ++i)
+    span = span + argument.shape[i] * abs(argument.strides[i]);
+  return span * size_of(argument.type);
+}
+
+bool is_valid_throughout(const Signature& signature, const Bucket& bucket) {
+  return std::ranges::all_of(
+             signature.requirements,
+             [&](const Requirement& r) { return bounds(r.nonnegative, bucket).low >= 0; }) &&
+         std::ranges::all_of(signature.arguments, [&](const Argument& a) {
+           return bounds(reach_of(a), bucket).high < kMaxI64;
+         });
+}
+
 }  // namespace
 
 Operation::Operation(Table table, Device* device)
     : table_(std::move(table)), index_(buckets_of(table_), table_.signature.dims.size()) {
   const Signature& signature = table_.signature;
-  variants_.resize(buckets_of(table_).size() + 1);
+  places_.emplace_back();
+  for (const Bucket& bucket : buckets_of(table_))
+    places_.push_back({{}, is_valid_throughout(signature, bucket)});
   for (const Entry& entry : table_.entries) {
     Launcher& launcher = launchers_.emplace_back(signature, entry.plan);
     if (device != nullptr) {
@@ -43,9 +63,9 @@ Operation::Operation(Table table, Device* device)
     Point corner;
     for (const Range& range : reach) corner.push_back(range.low);
     if (!entry.domain.general)
-      variants_[index_.find(corner.data()) + 1].push_back(launchers_.size() - 1);
+      places_[index_.find(corner.data()) + 1].entries.push_back(launchers_.size() - 1);
   }
-  for (std::vector<size_t>& list : variants_) list.push_back(table_.entries.size() - 1);
+  for (Place& place : places_) place.entries.push_back(table_.entries.size() - 1);
   table_.cubins.clear();
 
   for (const Requirement& requirement : signature.requirements)
@@ -53,12 +73,7 @@ Operation::Operation(Table table, Device* device)
   for (const Argument& argument : signature.arguments) {
     elements_.push_back(checks_.add(product(argument.shape)));
     misalignment_.push_back(argument.by_value ? 0 : size_of(argument.type) - 1);
-    // Only so that a span that overflows is refused.
-    Expr span = product(argument.shape);
-    for (size_t i = 0;
-         i < argument.shape.size() && argument.strides != dense_strides(argument.shape); ++i)
-      span = span + argument.shape[i] * abs(argument.strides[i]);
-    checks_.add(span * size_of(argument.type));
+    checks_.add(reach_of(argument));
   }
 }
 
@@ -93,18 +108,17 @@ void Operation::check_dims(const i64* dims) const {
 size_t Operation::select(const i64* dims, void* const* args) const {
   if (dims == nullptr && !table_.signature.dims.empty())
     throw InputError("{} has dims, but none were given", table_.workload);
-  check_dims(dims);
-  const std::vector<size_t>& entries = variants(dims);
-  return *std::find_if(entries.begin(), entries.end() - 1, [&](size_t entry) {
-    return admits(entry, dims) && (args == nullptr || launchers_[entry].is_aligned(args));
-  });
+  // The general entry, which comes last, admits everything.
+  const size_t* entry = place_of(dims).entries.data();
+  while (!admits(*entry, dims) || (args != nullptr && !launchers_[*entry].is_aligned(args)))
+    ++entry;
+  return *entry;
 }
 
 size_t Operation::workspace_bytes(const i64* dims) const {
   if (dims == nullptr) return most_workspace_;
-  check_dims(dims);
   size_t most = 0;
-  for (const size_t entry : variants(dims)) {
+  for (const size_t entry : place_of(dims).entries) {
     if (admits(entry, dims)) most = std::max(most, launchers_[entry].workspace_bytes(dims));
   }
   return most;

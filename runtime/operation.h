@@ -24,12 +24,25 @@ class Operation {
 
   /// Enough for these dims whatever the pointers; with null, for the whole tuned range.
   size_t workspace_bytes(const i64* dims) const;
+  /// That of the entry which these very pointers select. It often needs less workspace.
+  const Launcher& launcher(const i64* dims, void* const* args) const {
+    return launchers_[select(dims, args)];
+  }
+
   void launch(const Call& call) const;
 
  private:
-  /// The entries of one bucket, and then the general one.
-  const std::vector<size_t>& variants(const i64* dims) const {
-    return variants_[index_.find(dims) + 1];
+  /// What a lookup finds.
+  struct Place {
+    std::vector<size_t> entries;  ///< Those of one bucket, and then the general one.
+    bool surely_valid = false;    ///< No point of the bucket breaks a requirement or overflows.
+  };
+
+  /// Refuses invalid dims.
+  const Place& place_of(const i64* dims) const {
+    const Place& place = places_[index_.find(dims) + 1];
+    if (!place.surely_valid) check_dims(dims);
+    return place;
   }
   bool admits(size_t entry, const i64* dims) const;
   void check_dims(const i64* dims) const;
@@ -40,8 +53,8 @@ class Operation {
   std::vector<Launcher> launchers_;
   std::vector<std::string> descriptions_;
   BucketIndex index_;
-  std::vector<std::vector<size_t>> variants_;  ///< First for no bucket, then for each bucket.
-  std::vector<i64> multiples_;                 ///< For each entry, for each dim.
+  std::vector<Place> places_;   ///< First for no bucket, then for each bucket.
+  std::vector<i64> multiples_;  ///< For each entry, for each dim.
   Tape checks_;
   std::vector<int> requirements_;  ///< Slots of `checks_`.
   std::vector<int> elements_;

@@ -13,6 +13,6 @@ target_precompile_headers(redtune_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <
 add_dependencies(redtune_tests redtune_command)
 
 gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-  PROPERTIES TIMEOUT 900)
+  PROPERTIES TIMEOUT 600)
 gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-  PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 900)
+  PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)

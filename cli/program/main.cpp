@@ -113,6 +113,8 @@ void add_tune(CLI::App& app, Request& request) {
       ->type_name("I/N");
   tune.add("--shapes", request.shapes, "Shapes that REDTUNE_RECORD counted, to weight buckets by")
       ->type_name("FILE");
+  tune.flag("--predict", request.predict,
+            "Rank candidates for this machine's GPU without running them");
   tune.max_bytes();
 }
 

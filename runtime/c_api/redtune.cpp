@@ -29,9 +29,11 @@ int guarded(Work work) noexcept {
   }
 }
 
+[[noreturn]] void refuse_null(const char* name) { throw InputError("`{}` is null", name); }
+
 template <class T>
 T* given(T* pointer, const char* name) {
-  if (pointer == nullptr) throw InputError("`{}` is null", name);
+  if (pointer == nullptr) refuse_null(name);
   return pointer;
 }
 

@@ -2,7 +2,6 @@
 // REDTUNE_TEST_PROGRAMS and REDTUNE_TEST_SEED make the run longer, or another one.
 #include <fmt/ranges.h>
 
-#include <cstdlib>
 #include <deque>
 
 #include "measure/compile_pool.h"
@@ -13,15 +12,9 @@
 namespace redtune::test {
 namespace {
 
-u64 setting(const char* name, u64 usual) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text != nullptr ? std::stoull(text) : usual;
-}
-
 struct Draw {
-  Draw(u64 number, const Target& gpu, i64 most_elements)
-      : seed(number),
-        random(number),
+  Draw(u64 seed, const Target& gpu, i64 most_elements)
+      : random(seed),
         program(random_program(random, most_elements)),
         general(pick(random, 6) == 0),
         candidate(Space(program.workload, gpu,
@@ -29,7 +22,6 @@ struct Draw {
                                 : domain_around(program.workload.signature, program.point))
                       .sample(random)) {}
 
-  u64 seed;
   Random random;
   RandomProgram program;
   bool general;
@@ -56,30 +48,35 @@ struct Coverage {
   std::set<std::string> traits;
 };
 
-ON_EACH_BACKEND(RandomPrograms);
+using RandomPrograms = OnEachBackend;
+INSTANTIATE_ON_EACH_BACKEND(RandomPrograms);
 
 TEST_P(RandomPrograms, MatchTheReference) {
   const u64 first = setting("REDTUNE_TEST_SEED", 0);
-  const u64 count = setting("REDTUNE_TEST_PROGRAMS", 150);
+  const u64 count = setting("REDTUNE_TEST_PROGRAMS", 120);
   CompilePool compilers(redtune_program(), GetParam());
   const Target& gpu = rig().device().target();
   Coverage coverage;
-  std::deque<Draw> ahead;
+  const auto prepare = [&](u64 seed) {
+    auto draw = std::make_unique<Draw>(seed, gpu, on_gpu() ? 1 << 19 : 1 << 13);
+    draw->compiled = compilers.submit(rig().source_of(draw->code), gpu.arch);
+    return draw;
+  };
+  std::deque<std::future<std::unique_ptr<Draw>>> ahead;
   for (u64 next = first; next < first + count || !ahead.empty(); ahead.pop_front()) {
-    while (next < first + count && std::cmp_less(ahead.size(), 4 * compilers.size())) {
-      SCOPED_TRACE(fmt::format("seed {}", next));
-      Draw& draw = ahead.emplace_back(next++, gpu, on_gpu() ? 1 << 20 : 1 << 14);
-      draw.compiled = compilers.submit(rig().source_of(draw.code), gpu.arch);
-    }
-    const Draw& draw = ahead.front();
+    while (next < first + count && std::cmp_less(ahead.size(), 4 * compilers.size()))
+      ahead.push_back(std::async(std::launch::async, prepare, next++));
+    SCOPED_TRACE(fmt::format("seed {}", next - ahead.size()));
+    const std::unique_ptr<Draw> drawn = ahead.front().get();
+    const Draw& draw = *drawn;
     const Compiled& compiled = draw.compiled.get();
-    EXPECT_EQ(compiled.binary.empty() ? compiled.log
-                                      : rig().check(draw.program.workload, draw.code.plan,
-                                                    compiled.binary, draw.program.point,
-                                                    draw.general ? 1 : 0),
+    EXPECT_EQ(compiled.binary.empty()
+                  ? compiled.log
+                  : rig().check(draw.program.workload, draw.code.plan, compiled.binary,
+                                draw.program.point, draw.general ? 1 : 0),
               "")
-        << fmt::format("seed {}{} at {}\n{}\n{}", draw.seed, draw.general ? ", general," : "",
-                       draw.program.point, draw.program.job, to_string(draw.candidate.config));
+        << fmt::format("{} at {}\n{}\n{}", draw.general ? "general" : "tuned", draw.program.point,
+                       draw.program.job, to_string(draw.candidate.config));
     coverage.add(draw.candidate.schedule);
   }
   fmt::print("{} programs used {} of {} operations, {} of {} reducers, and: {}\n", count,

@@ -1,7 +1,5 @@
 #include "tests/support/rig.h"
 
-#include <filesystem>
-
 #include "device/compilers.h"
 #include "measure/bench.h"
 #include "search/builder.h"
@@ -39,10 +37,6 @@ std::string reference_cubin(const Device& device) {
 
 }  // namespace
 
-std::string redtune_program() {
-  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("redtune");
-}
-
 Rig::Rig(Backend backend, u64 seed)
     : device_(backend == Backend::Gpu ? open_gpu(0) : open_cpu(target(), seed)),
       tasks_(*device_, reference_cubin(*device_)) {}
@@ -76,6 +70,19 @@ std::string Rig::check(const Workload& workload, const Plan& plan, const std::st
 std::string Rig::check(const Workload& workload, const Config& config, const Point& point) {
   const Generated code = build(workload, config);
   return check(workload, code.plan, compile(source_of(code)), point);
+}
+
+Table Rig::table(const Workload& workload, std::vector<Entry> entries) const {
+  entries.push_back({Domain::any(workload.signature), {}});
+  CompilePool compilers(redtune_program(), device_->backend());
+  return compile_table({workload.name,
+                        workload.definition,
+                        workload.signature,
+                        device_->target(),
+                        kSearchSpaceVersion,
+                        {},
+                        std::move(entries)},
+                       compilers);
 }
 
 Tensors Rig::run(const Workload& workload, const Tensors& inputs, const Config& config) {

@@ -10,16 +10,15 @@
 
 #include "codegen/generate.h"
 #include "device/device.h"
+#include "ir/table.h"
 #include "measure/task_runner.h"
+#include "tests/support/command.h"
 #include "tests/support/workloads.h"
 
 namespace redtune::test {
 
 /// Elements in C order, by the argument's name.
 using Tensors = std::map<std::string, std::vector<double>>;
-
-/// The redtune executable, which is built beside the tests.
-std::string redtune_program();
 
 class Rig {
  public:
@@ -38,6 +37,9 @@ class Rig {
 
   /// The same for the schedule that `config` picks over the workload's tuned range.
   std::string check(const Workload& workload, const Config& config, const Point& point = {});
+
+  /// A table of the given entries and the usual general kernel, compiled for this device.
+  Table table(const Workload& workload, std::vector<Entry> entries) const;
 
   /// The outputs of the schedule that `config` picks. An input with one element is filled with it.
   Tensors run(const Workload& workload, const Tensors& inputs, const Config& config = {});
@@ -70,11 +72,9 @@ class NeedsGpu : public testing::Test {
   std::unique_ptr<Rig> rig_;
 };
 
-#define ON_EACH_BACKEND(Suite)                                                        \
-  using Suite = OnEachBackend;                                                        \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Backend::Cpu, Backend::Gpu),      \
-                           [](const auto& given) {                                    \
-                             return given.param == Backend::Gpu ? "OnGpu" : "OnCpu";  \
-                           })
+#define INSTANTIATE_ON_EACH_BACKEND(Suite)                  \
+  INSTANTIATE_TEST_SUITE_P(                                 \
+      , Suite, testing::Values(Backend::Cpu, Backend::Gpu), \
+      [](const auto& given) { return given.param == Backend::Gpu ? "OnGpu" : "OnCpu"; })
 
 }  // namespace redtune::test

@@ -4,8 +4,10 @@
 #include <mutex>
 #include <sstream>
 
+#include "codegen/generate.h"
 #include "frontend/job.h"
 #include "ir/dataflow.h"
+#include "ir/hash.h"
 #include "ir/json.h"
 #include "ir/loop_nest.h"
 
@@ -76,6 +78,32 @@ const Target& target(const std::string& name) {
 
 Space space_of(const Workload& workload, const std::string& gpu) {
   return {workload, target(gpu), Domain::tuned(workload.signature)};
+}
+
+Table made_up_table(const Workload& workload, Basis basis, double time_us, i64 width) {
+  Table table{workload.name, workload.definition, workload.signature,
+              target(),      kSearchSpaceVersion, {"1.0.0", "13.0", "13.0"}};
+  const auto add = [&](const Domain& domain) {
+    const Candidate candidate = Space(workload, target(), domain).usual();
+    table.entries.push_back({domain,
+                             candidate.config,
+                             basis,
+                             {},
+                             generate(candidate.schedule).plan,
+                             stable_hash("code")});
+    if (!domain.general) table.entries.back().timings = {{domain.typical, time_us}};
+  };
+  const Domain whole = Domain::tuned(workload.signature);
+  if (whole.bucket.empty()) add(whole);
+  for (Domain part = whole; !whole.bucket.empty() && part.bucket[0].low <= whole.bucket[0].high;
+       part.bucket[0].low += width) {
+    part.typical[0] = part.bucket[0].high =
+        std::min(whole.bucket[0].high, part.bucket[0].low + width - 1);
+    add(part);
+  }
+  add(Domain::any(workload.signature));
+  table.cubins[stable_hash("code")] = "code";
+  return table;
 }
 
 Step step(const Workload& workload, std::string_view rule, const Config& config,

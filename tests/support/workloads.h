@@ -7,13 +7,25 @@
 #include <set>
 #include <string>
 
+#include "ir/table.h"
 #include "ir/workload.h"
 #include "rules/space.h"
 
 namespace redtune::test {
 
-/// A workload named `w`. Inputs are `NAME: TYPE` or `NAME: {JSON}`, and they and the program's lines
-/// are separated by `;`. `more` holds further JSON members; the outputs are `y` unless it says so.
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+inline constexpr const char* kSoftmax =
+    "e = exp(x - max(x, axis=-1, keepdims=True)); y = e / sum(e, axis=-1, keepdims=True)";
+inline constexpr const char* kRmsNorm =
+    "y = bf16(x * rsqrt(mean(x * x, axis=-1, keepdims=True) + 1e-6) * w)";
+
+/// A workload named `w`. Inputs are `NAME: TYPE` or `NAME: {JSON}`, and they and the program's
+/// lines are separated by `;`. `more` holds further JSON members; the outputs are `y` unless it
+/// says so.
 Workload workload(const std::string& inputs, const std::string& program,
                   const std::string& more = "");
 
@@ -26,6 +38,10 @@ const Target& target(const std::string& name = "h100");
 
 /// The space over the workload's whole tuned range.
 Space space_of(const Workload& workload, const std::string& gpu = "h100");
+
+/// A table with made-up cubins, whose buckets cut the first dim into runs of `width`.
+Table made_up_table(const Workload& workload, Basis basis = Basis::Measured, double time_us = 5,
+                    i64 width = kMaxI32);
 
 /// The loop nests on either side of one rule.
 struct Step {

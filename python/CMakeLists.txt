@@ -1,0 +1,29 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_core PRIVATE redtune_search)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(nanobind-static PROPERTIES COMPILE_OPTIONS "-w;-fno-strict-aliasing")
+install(TARGETS _core DESTINATION redtune COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS redtune_command DESTINATION redtune/bin COMPONENT python EXCLUDE_FROM_ALL)
+
+# The build folder gets the same layout, so that PYTHONPATH=build/python imports the package.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/redtune)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+add_dependencies(_core redtune_command)
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/redtune ${package}/bin/redtune SYMBOLIC)
+file(GLOB modules CONFIGURE_DEPENDS redtune/*.py)
+foreach(module ${modules})
+  get_filename_component(name ${module} NAME)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+
+if(REDTUNE_TESTS)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${PROJECT_SOURCE_DIR}/tests/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR} TIMEOUT 1200)
+endif()

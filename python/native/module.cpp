@@ -1,0 +1,157 @@
+// redtune._core: what the package's Python code needs from C++. _core.pyi has the types.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "database/bundle.h"
+#include "python/native/bound_op.h"
+#include "runtime/library.h"
+#include "search/builder.h"
+
+namespace redtune {
+namespace {
+
+/// A table's workloads, on a GPU, on the CPU back end, or only to look up.
+class Source {
+ public:
+  Source(std::shared_ptr<Library> library, int device, std::string program = "")
+      : library_(std::move(library)), device_(device), program_(std::move(program)) {}
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    for (const auto& operation : library_->operations()) all.push_back(operation->table().workload);
+    return all;
+  }
+  const Library& library() const { return *library_; }
+
+  BoundOp bind(const std::string& name) const {
+    const Operation& stored = library_->find(name);
+    if (program_.empty()) return {library_, stored, device_, nullptr};
+    const auto emulated = std::make_shared<Emulated>(stored.table(), program_);
+    return {emulated, emulated->operation, kHost, emulated->cpu.get()};
+  }
+
+ private:
+  struct Emulated {
+    Emulated(const Table& table, const std::string& program)
+        : cpu(open_cpu(table.target, 0)), operation(for_host(table, program), cpu.get()) {}
+
+    static Table for_host(const Table& table, const std::string& program) {
+      CompilePool compilers(program, Backend::Cpu);
+      return compile_table(table, compilers);
+    }
+
+    std::unique_ptr<Device> cpu;
+    Operation operation;
+  };
+
+  std::shared_ptr<Library> library_;
+  int device_;
+  std::string program_;  ///< The redtune executable, if the CPU back end runs the kernels.
+};
+
+/// In Python's syntax, over a list `d` of the dims. No name of the user's is in it.
+std::string formula(const Expr& e) {
+  return to_string(e, [](const Atom& atom) {
+    return atom.kind == Atom::Kind::Dim ? std::optional(fmt::format("d[{}]", atom.id))
+                                        : std::nullopt;
+  });
+}
+
+auto dims_of(const BoundOp& op) {
+  std::vector<std::tuple<std::string, i64, i64>> all;
+  for (const Dim& dim : op.operation().table().signature.dims)
+    all.emplace_back(dim.name, dim.range.low, dim.range.high);
+  return all;
+}
+
+auto arguments_of(const BoundOp& op) {
+  std::vector<std::tuple<std::string, std::string, std::vector<std::string>, bool, bool, int>> all;
+  for (const Argument& argument : op.operation().table().signature.arguments) {
+    std::vector<std::string> shape;
+    for (const Expr& extent : argument.shape) shape.push_back(formula(extent));
+    all.emplace_back(argument.name, name_of(argument.type), shape, argument.is_output,
+                     argument.by_value, argument.in_place_of);
+  }
+  return all;
+}
+
+auto clues_of(const BoundOp& op) {
+  std::vector<
+      std::tuple<size_t, size_t, size_t, bool, std::string, std::string, std::vector<size_t>>>
+      all;
+  for (const DimSolver::Clue& clue : op.solver().clues())
+    all.emplace_back(clue.dim, clue.input, clue.axis, clue.is_stride, formula(clue.rest),
+                     formula(clue.factor), clue.needs);
+  return all;
+}
+
+const i64* checked(const BoundOp& op, const Point& dims) {
+  ensure(dims.size() == op.operation().table().signature.dims.size(), "a dim is missing");
+  return dims.data();
+}
+
+auto describe(const Framework& framework, nb::handle tensor, const std::string& name) {
+  TensorView view;
+  framework.view(tensor, name, false, view);
+  if (!view.type) throw nb::type_error((name + " holds a type that redtune lacks").c_str());
+  const Layout layout = view.layout();
+  return std::tuple(std::string(name_of(*view.type)),
+                    Point(layout.shape.begin(), layout.shape.end()),
+                    Point(layout.strides.begin(), layout.strides.end()),
+                    reinterpret_cast<std::uintptr_t>(view.data), size_of(*view.type), view.device);
+}
+
+void define_sources(nb::module_& module) {
+  using Path = const std::filesystem::path&;
+  nb::class_<Source>(module, "Source")
+      .def_static("on_gpu",
+                  [](Path path, int device) {
+                    return Source(std::make_shared<Library>(path, open_gpu(device)), device);
+                  })
+      .def_static("on_cpu",
+                  [](Path path, const std::string& target, Path program) {
+                    return Source(std::make_shared<Library>(path, target), kHost, program);
+                  })
+      .def("names", &Source::names)
+      .def("target", [](const Source& source) { return source.library().tuned_for().name; })
+      .def("is_exact_match", [](const Source& source) { return source.library().is_exact_match(); })
+      .def("bind", &Source::bind);
+}
+
+void define_ops(nb::module_& module) {
+  nb::class_<Framework>(module, "Framework")
+      .def(nb::init<nb::handle>())
+      .def("describe", describe, nb::arg("tensor").none(), nb::arg("name"));
+  nb::class_<BoundOp>(module, "BoundOp")
+      .def("call", &BoundOp::call)
+      .def("dims", dims_of)
+      .def("arguments", arguments_of)
+      .def("clues", clues_of)
+      .def("config",
+           [](const BoundOp& op, const Point& dims) {
+             return op.operation().describe(op.operation().select(checked(op, dims)));
+           })
+      .def(
+          "workspace_bytes",
+          [](const BoundOp& op, const std::optional<Point>& dims) {
+            return op.operation().workspace_bytes(dims ? checked(op, *dims) : nullptr);
+          },
+          nb::arg("dims").none());
+}
+
+}  // namespace
+}  // namespace redtune
+
+NB_MODULE(_core, module) {  // NOLINT
+  namespace nb = nanobind;
+  // Tables and frameworks rightly live until the interpreter ends.
+  nb::set_leak_warnings(false);
+  const nb::exception<redtune::WorkError> work(module, "WorkError", PyExc_RuntimeError);
+  const nb::exception<redtune::InputError> input(module, "InputError", PyExc_ValueError);
+  module.def("gpu_count", redtune::gpu_count);
+  redtune::define_ops(module);
+  redtune::define_sources(module);
+}

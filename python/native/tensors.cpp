@@ -1,0 +1,144 @@
+#include "python/native/tensors.h"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+
+#include "ir/error.h"
+
+namespace redtune {
+namespace {
+
+std::optional<DType> type_of(nb::dlpack::dtype given) {
+  struct Spelling {
+    int code;
+    int bits;
+    DType type;
+  };
+  using enum DType;
+  // DLPack's codes: int, uint, float, bfloat at 4, complex, bool, and the two f8 at 10 and 12.
+  static constexpr std::array<Spelling, 14> kSpellings = {{{0, 8, I8},
+                                                           {0, 16, I16},
+                                                           {0, 32, I32},
+                                                           {0, 64, I64},
+                                                           {1, 8, U8},
+                                                           {2, 16, F16},
+                                                           {2, 32, F32},
+                                                           {2, 64, F64},
+                                                           {4, 16, BF16},
+                                                           {5, 64, C64},
+                                                           {5, 128, C128},
+                                                           {6, 8, Bool},
+                                                           {10, 8, F8E4M3},
+                                                           {12, 8, F8E5M2}}};
+  for (const Spelling& spelling : kSpellings) {
+    if (spelling.code == given.code && spelling.bits == given.bits && given.lanes == 1)
+      return spelling.type;
+  }
+  return std::nullopt;
+}
+
+void check_rank(size_t rank, const std::string& name) {
+  if (rank > kMaxRank) throw InputError("{} has {} axes; the limit is {}", name, rank, kMaxRank);
+}
+
+template <class Array>
+bool view_dlpack(nb::handle tensor, const std::string& name, TensorView& view) {
+  Array array;
+  if (tensor.is_none() || !nb::try_cast(tensor, array, false)) return false;
+  check_rank(array.ndim(), name);
+  const bool on_host = array.device_type() == nb::device::cpu::value;
+  if (!on_host && array.device_type() != nb::device::cuda::value &&
+      array.device_type() != nb::device::cuda_managed::value)
+    throw InputError("{} is on neither the CPU nor a CUDA GPU", name);
+  view.data = const_cast<void*>(static_cast<const void*>(array.data()));
+  view.type = type_of(array.dtype());
+  view.device = on_host ? kHost : array.device_id();
+  view.rank = array.ndim();
+  for (size_t axis = 0; axis < view.rank; ++axis) {
+    view.shape[axis] = static_cast<i64>(array.shape(axis));
+    view.strides[axis] = array.stride(axis);
+  }
+  return true;
+}
+
+void* as_pointer(nb::handle number) {
+  return reinterpret_cast<void*>(
+      nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+Framework::Framework(nb::handle description)
+    : torch_type_(description.attr("torch_type")),
+      empty_(description.attr("empty")),
+      workspace_(description.attr("workspace")),
+      stream_(description.attr("stream")),
+      tracks_gradients_(description.attr("tracks_gradients")) {
+  for (const DType type : all_dtypes())
+    types_.push_back(description.attr("types").attr("get")(std::string(name_of(type)).c_str()));
+  // Python finds attributes by interned names much sooner.
+  for (nb::str* name :
+       {&data_ptr_, &dtype_, &shape_, &stride_, &get_device_, &requires_grad_, &is_meta_})
+    *name = nb::steal<nb::str>(PyUnicode_InternFromString(name->c_str()));
+}
+
+void Framework::view_torch(nb::handle tensor, const std::string& name, TensorView& view) const {
+  if (tensor.attr(requires_grad_).is(Py_True) && tracks_gradients_().is(Py_True))
+    throw InputError("{} requires a gradient, which redtune does not give; use torch.no_grad()",
+                     name);
+  const nb::object type = tensor.attr(dtype_);
+  const auto known =
+      std::ranges::find(types_, type.ptr(), [](const nb::object& each) { return each.ptr(); });
+  view.type =
+      known == types_.end() ? std::nullopt : std::optional(all_dtypes()[known - types_.begin()]);
+  view.device = nb::cast<int>(tensor.attr(get_device_)());
+  if (view.device == kHost && tensor.attr(is_meta_).is(Py_True))
+    throw InputError("{} has no memory", name);
+  view.data = data_of(tensor);
+  const auto shape = nb::borrow<nb::tuple>(nb::object(tensor.attr(shape_)));
+  const auto strides = nb::borrow<nb::tuple>(tensor.attr(stride_)());
+  check_rank(view.rank = shape.size(), name);
+  for (size_t axis = 0; axis < view.rank; ++axis) {
+    view.shape[axis] = nb::cast<i64>(shape[axis]);
+    view.strides[axis] = nb::cast<i64>(strides[axis]);
+  }
+}
+
+void Framework::view(nb::handle tensor, const std::string& name, bool writable,
+                     TensorView& view) const {
+  if (!torch_type_.is_none() &&
+      PyObject_TypeCheck(tensor.ptr(), reinterpret_cast<PyTypeObject*>(torch_type_.ptr())) != 0) {
+    view_torch(tensor, name, view);
+  } else if (!(writable ? view_dlpack<nb::ndarray<>>(tensor, name, view)
+                        : view_dlpack<nb::ndarray<nb::ro>>(tensor, name, view))) {
+    throw nb::type_error(fmt::format("{} should be a {}tensor, not {}", name,
+                                     writable ? "writable " : "", nb::inst_name(tensor).c_str())
+                             .c_str());
+  }
+}
+
+void* Framework::data_of(nb::handle tensor) const {
+  if (!torch_type_.is_none()) return as_pointer(tensor.attr(data_ptr_)());
+  return nb::cast<nb::ndarray<>>(tensor, false).data();
+}
+
+nb::object Framework::empty(nb::handle like, nb::handle shape, DType type) const {
+  const nb::object& own = types_[static_cast<size_t>(type)];
+  if (own.is_none()) {
+    throw nb::type_error(fmt::format("redtune cannot allocate {} for {}; pass out=", name_of(type),
+                                     nb::inst_name(like).c_str())
+                             .c_str());
+  }
+  return empty_(like, shape, own);
+}
+
+nb::object Framework::workspace(nb::handle like, size_t bytes, size_t zeroed) const {
+  return workspace_(like, bytes, zeroed);
+}
+
+void* Framework::stream(int device) const {
+  return device == kHost ? nullptr : as_pointer(stream_(device));
+}
+
+}  // namespace redtune

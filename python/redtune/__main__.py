@@ -1,0 +1,3 @@
+from redtune.command import main
+
+main()

@@ -1,0 +1,85 @@
+"""How each array library allocates, and which stream is its current one."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from redtune._core import Framework
+
+NUMPY_NAMES = {
+    "bool": "bool_", "u8": "uint8", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
+    "f16": "float16", "f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128",
+}  # fmt: skip
+TORCH_NAMES = NUMPY_NAMES | {
+    "bool": "bool", "bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2",
+}  # fmt: skip
+
+
+def _cannot_allocate(like: object, *_: object) -> NoReturn:
+    raise TypeError(f"redtune cannot allocate for {type(like).__name__}; pass workspace=")
+
+
+@dataclass
+class Description:
+    """The defaults suit any DLPack tensor: the caller allocates, and the stream is the default."""
+
+    types: dict[str, object] = field(default_factory=dict)
+    empty: Callable[[Any, tuple[int, ...], Any], object] = _cannot_allocate
+    stream: Callable[[int], int] = lambda _: 0
+    torch_type: type | None = None
+    tracks_gradients: Callable[[], bool] = bool
+
+    def workspace(self, like: object, size: int, zeroed: int) -> object:
+        # A fresh one for each call is right on any stream and in any graph.
+        memory: Any = self.empty(like, (size,), self.types.get("u8"))
+        if zeroed:
+            memory[:zeroed] = 0
+        return memory
+
+
+def _torch(torch: Any) -> Description:
+    def public_stream(device: int) -> int:
+        return int(torch.cuda.current_stream(device).cuda_stream)
+
+    return Description(
+        types={name: getattr(torch, own, None) for name, own in TORCH_NAMES.items()},
+        empty=lambda like, shape, dtype: like.new_empty(shape, dtype=dtype),
+        # The public call builds a Stream object, which takes longer than a launch.
+        stream=getattr(torch._C, "_cuda_getCurrentRawStream", public_stream),
+        torch_type=torch.Tensor,
+        tracks_gradients=torch.is_grad_enabled,
+    )
+
+
+def _numpy(numpy: Any) -> Description:
+    return Description(
+        types={name: getattr(numpy, own) for name, own in NUMPY_NAMES.items()},
+        empty=lambda _, shape, dtype: numpy.empty(shape, dtype),
+    )
+
+
+def _cupy(cupy: Any) -> Description:
+    def empty(like: Any, shape: tuple[int, ...], dtype: object) -> object:
+        with like.device:
+            return cupy.empty(shape, dtype)
+
+    return Description(
+        _numpy(cupy).types, empty, lambda device: int(cupy.cuda.get_current_stream(device).ptr)
+    )
+
+
+_LIBRARIES = {"torch": _torch, "numpy": _numpy, "cupy": _cupy}
+
+
+class _Frameworks(dict[type, Framework]):
+    """Each tensor type's framework, found on first use so that no library is imported early."""
+
+    def __missing__(self, kind: type) -> Framework:
+        packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
+        name = next((package for package in packages if package in _LIBRARIES), None)
+        description = _LIBRARIES[name](importlib.import_module(name)) if name else Description()
+        return self.setdefault(kind, Framework(description))
+
+
+FRAMEWORKS = _Frameworks()

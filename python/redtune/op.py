@@ -1,0 +1,72 @@
+"""One tuned workload, to call with tensors."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from redtune._core import BoundOp
+from redtune.frameworks import FRAMEWORKS
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    type: str
+    """As in job files, such as `bf16`."""
+    shape: tuple[str, ...]
+    """Each extent as a formula over `d`, the list of the dims."""
+    by_value: bool
+    in_place_of: int | None
+    """The number of the input whose memory this output takes."""
+
+
+class Op:
+    """Checks its tensors, infers the dims, allocates, and launches on the current stream."""
+
+    def __init__(self, name: str, bound: BoundOp) -> None:
+        self.name = name
+        self.dims = {dim: range(low, high + 1) for dim, low, high in bound.dims()}
+        """The tuned range of each dim. Other values run too."""
+        self.inputs: list[Argument] = []
+        self.outputs: list[Argument] = []
+        for own, kind, shape, is_output, by_value, source in bound.arguments():
+            argument = Argument(own, kind, tuple(shape), by_value, source if source >= 0 else None)
+            (self.outputs if is_output else self.inputs).append(argument)
+        self._bound = bound
+        self._first = next((i for i, each in enumerate(self.inputs) if not each.by_value), 0)
+
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        """Returns the output, or a tuple of several.
+
+        The options are `out`, `workspace`, `stream`, and any dim that the inputs do not tell.
+        """
+        kind = type(inputs[self._first]) if len(inputs) > self._first else object
+        return self._bound.call(FRAMEWORKS[kind], inputs, options)
+
+    def config(self, **dims: int) -> dict[str, Any]:
+        """The table entry that a launch at these dims would use."""
+        return dict(json.loads(self._bound.config(self._ordered(dims))))
+
+    def workspace_bytes(self, **dims: int) -> int:
+        """With no dims, enough for the whole tuned range."""
+        return self._bound.workspace_bytes(self._ordered(dims) if dims else None)
+
+    def as_torch_op(self, name: str | None = None) -> Callable[..., Any]:
+        """Registers it as `torch.ops.redtune.NAME`, and returns a function that calls that.
+
+        The function works under `torch.compile`. It takes the inputs, then any dims that they do
+        not tell.
+        """
+        from redtune.torch_op import register  # noqa: PLC0415 - PyTorch is optional.
+
+        return register(self, self._bound, name or self.name)
+
+    def _ordered(self, dims: dict[str, int]) -> list[int]:
+        if dims.keys() != self.dims.keys():
+            raise TypeError(f"{self.name} has the dims {list(self.dims)}, not {list(dims)}")
+        return [dims[name] for name in self.dims]
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(a.name for a in side) for side in (self.inputs, self.outputs))
+        return f"<redtune.Op {self.name}({inputs}) -> {outputs}>"

@@ -1,0 +1,100 @@
+"""Registers an op with PyTorch, so that `torch.compile` can trace through it."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from redtune._core import BoundOp
+from redtune.frameworks import TORCH_NAMES
+from redtune.op import Argument, Op
+
+_LIBRARY = torch.library.Library("redtune", "FRAGMENT")
+
+
+def _evaluate(formula: str, dims: dict[int, Any]) -> Any:
+    """The formulas are redtune's own, and hold no name from a job. The dims may be symbolic."""
+    names = {"__builtins__": {}, "min": torch.sym_min, "max": torch.sym_max, "d": dims}
+    return eval(formula, names)
+
+
+class _Shapes:
+    """Output shapes from input shapes, without data."""
+
+    def __init__(self, op: Op, bound: BoundOp) -> None:
+        self.steps = []
+        self.untold: list[int] = []
+        known: set[int] = set()
+        while len(known) < len(op.dims):
+            usable = (c for c in bound.clues() if c[0] not in known and known.issuperset(c[-1]))
+            if clue := next(usable, None):
+                self.steps.append(clue)
+            else:
+                self.untold.append(min(set(range(len(op.dims))) - known))
+            known.add(clue[0] if clue else self.untold[-1])
+
+    def dims(self, inputs: Sequence[Any], given: Sequence[Any]) -> dict[int, Any]:
+        dims = dict(zip(self.untold, given, strict=True))
+        for dim, source, axis, is_stride, rest, factor, _ in self.steps:
+            number = inputs[source].stride(axis) if is_stride else inputs[source].size(axis)
+            dims[dim] = (number - _evaluate(rest, dims)) // _evaluate(factor, dims)
+        return dims
+
+
+def _schema(op: Op, untold: int, results: int) -> str:
+    overwritten = {output.in_place_of for output in op.outputs}
+
+    def kind(number: int, argument: Argument) -> str:
+        if argument.by_value:
+            return "Scalar"
+        return f"Tensor(a{number}!)" if number in overwritten else "Tensor"
+
+    parameters = [f"{kind(i, argument)} x{i}" for i, argument in enumerate(op.inputs)]
+    parameters += [f"SymInt d{i}" for i in range(untold)]
+    return f"({', '.join(parameters)}) -> ({', '.join(['Tensor'] * results)})"
+
+
+def _as_returned(tensors: Sequence[Any]) -> Any:
+    return tensors[0] if len(tensors) == 1 else tuple(tensors) or None
+
+
+def register(op: Op, bound: BoundOp, name: str) -> Callable[..., Any]:
+    name = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
+    if hasattr(torch.ops.redtune, name):
+        raise ValueError(f"torch.ops.redtune.{name} exists already; give another name")
+    shapes, count = _Shapes(op, bound), len(op.inputs)
+    untold = [list(op.dims)[number] for number in shapes.untold]
+    # PyTorch forbids returning an input, so in-place outputs are left out here and put back below.
+    sources = [output.in_place_of for output in op.outputs]
+    fresh = [i for i, source in enumerate(sources) if source is None]
+
+    def run(*arguments: Any) -> Any:
+        outputs = op(*arguments[:count], **dict(zip(untold, arguments[count:], strict=True)))
+        return _as_returned([outputs[i] if len(sources) > 1 else outputs for i in fresh])
+
+    def trace(*arguments: Any) -> Any:
+        dims = shapes.dims(arguments[:count], arguments[count:])
+        like = next(argument for argument in arguments if torch.is_tensor(argument))
+
+        def empty(output: Argument) -> Any:
+            shape = [_evaluate(extent, dims) for extent in output.shape]
+            return like.new_empty(shape, dtype=getattr(torch, TORCH_NAMES[output.type]))
+
+        return _as_returned([empty(op.outputs[i]) for i in fresh])
+
+    strides = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
+    schema = name + _schema(op, len(untold), len(fresh))
+    _LIBRARY.define(schema, tags=(strides,))
+    _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"redtune::{name}", trace, lib=_LIBRARY)
+    registered: Callable[..., Any] = getattr(torch.ops.redtune, name).default
+    if len(fresh) == len(sources):
+        return registered
+
+    def call(*arguments: Any) -> Any:
+        made = registered(*arguments)
+        rest = iter(made if len(fresh) > 1 else [made])
+        return _as_returned([next(rest) if at is None else arguments[at] for at in sources])
+
+    return call

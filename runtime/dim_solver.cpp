@@ -1,0 +1,82 @@
+#include "runtime/dim_solver.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "ir/error.h"
+
+namespace redtune {
+
+DimSolver::DimSolver(const Signature& signature) : signature_(signature) {
+  // Extents come first, since a stride says nothing along an axis of one element.
+  for (const bool is_stride : {false, true}) {
+    for (size_t input = 0; input < signature.input_count(); ++input) {
+      const Argument& argument = signature.arguments[input];
+      for (size_t axis = 0; axis < argument.shape.size(); ++axis)
+        add_clues({0, input, axis, is_stride},
+                  (is_stride ? argument.strides : argument.shape)[axis]);
+    }
+  }
+}
+
+void DimSolver::add_clues(Clue place, const Expr& e) {
+  std::set<int> mentioned;
+  for_each_atom(e, [&](const Atom& atom) {
+    if (atom.kind == Atom::Kind::Dim) mentioned.insert(atom.id);
+  });
+  for (const int dim : mentioned) {
+    const auto at = [&](i64 value) {
+      return substitute(e, [&](const Atom& atom) {
+        return atom.id == dim ? std::optional<Expr>(value) : std::nullopt;
+      });
+    };
+    place.dim = dim;
+    place.rest = at(0);
+    place.factor = at(1) - place.rest;
+    place.needs.assign(mentioned.begin(), mentioned.end());
+    std::erase(place.needs, place.dim);
+    if (e == place.rest + place.factor * Expr::dim(dim)) clues_.push_back(place);
+  }
+}
+
+void DimSolver::solve(std::span<const Layout> inputs, std::span<i64> dims) const {
+  for (auto clue = clues_.begin(); clue != clues_.end();) {
+    const Layout& layout = inputs[clue->input];
+    const std::span<const i64> numbers = clue->is_stride ? layout.strides : layout.shape;
+    if (dims[clue->dim] != kUnknown || clue->axis >= numbers.size() ||
+        std::ranges::any_of(clue->needs, [&](size_t d) { return dims[d] == kUnknown; })) {
+      ++clue;
+      continue;
+    }
+    dims[clue->dim] = std::max<i64>(0, floor_div(numbers[clue->axis] - evaluate(clue->rest, dims),
+                                                 evaluate(clue->factor, dims)));
+    clue = clues_.begin();
+  }
+  if (const auto open = std::ranges::find(dims, kUnknown); open != dims.end()) {
+    throw InputError("the inputs' shapes do not tell the dim {0}; give {0}=VALUE",
+                     signature_.dims[open - dims.begin()].name);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) check(i, inputs[i], dims);
+}
+
+void DimSolver::check(size_t argument, const Layout& layout, std::span<const i64> dims) const {
+  const Argument& wanted = signature_.arguments[argument];
+  const auto value = [&](const Expr& e) { return evaluate(e, dims); };
+  if (!std::ranges::equal(layout.shape, wanted.shape, {}, {}, value)) {
+    throw InputError(
+        "{} has the shape [{}], and should be {}{}", wanted.name, fmt::join(layout.shape, ", "),
+        signature_.describe(wanted.type, wanted.shape),
+        dims.empty() ? "" : " with " + signature_.describe(Point(dims.begin(), dims.end())));
+  }
+  if (std::ranges::count(layout.shape, 0) > 0) return;
+  for (size_t axis = 0; axis < layout.strides.size(); ++axis) {
+    if (layout.shape[axis] == 1 || layout.strides[axis] == value(wanted.strides[axis])) continue;
+    throw InputError("{} has the strides [{}], and the workload was tuned for [{}]", wanted.name,
+                     fmt::join(layout.strides, ", "),
+                     fmt::join(evaluate(wanted.strides, Point(dims.begin(), dims.end())), ", "));
+  }
+}
+
+}  // namespace redtune

@@ -1,0 +1,174 @@
+#include <cmath>
+
+#include "device/compilers.h"
+#include "tests/support/families.h"
+#include "tests/support/rig.h"
+
+namespace redtune::test {
+namespace {
+
+constexpr double kInf = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+std::vector<double> put(size_t count, double background, const std::map<size_t, double>& changes) {
+  std::vector<double> values(count, background);
+  for (const auto& [at, value] : changes) values[at] = value;
+  return values;
+}
+
+using Computing = OnEachBackend;
+INSTANTIATE_ON_EACH_BACKEND(Computing);
+
+TEST_P(Computing, OneOfEachFamilyMatchesTheReference) {
+  for (const Family& family : families()) {
+    EXPECT_THAT(traits_of(space_of(family.workload).build(exactly(family.config)).schedule),
+                testing::Contains(family.trait));
+    EXPECT_EQ(rig().check(family.workload, family.config), "") << family.trait;
+  }
+}
+
+TEST_P(Computing, TheFirstExtremeWinsAcrossBlocksAndNanBeatsInfinity) {
+  const Workload w = workload("x: f32[2, 30000]", "y = argmax(x, axis=1)");
+  const Tensors inputs = {
+      {"x", put(60000, 0,
+                {{7001, 9}, {7002, 9}, {29999, 9}, {30005, kInf}, {50000, kNan}, {50001, kNan}})}};
+  for (const char* combine : {"none", "cluster", "last_block", "second_kernel"})
+    EXPECT_THAT(rig().run(w, inputs, {{"grid_combine", combine}})["y"], ElementsAre(7001, 20000))
+        << combine;
+}
+
+TEST_P(Computing, AFlatIndexIsLogicalWhateverTheStrides) {
+  const Workload w = workload(R"(x: {"type": "f32[2, 2]", "strides": [1, -2]})", "y = argmax(x)");
+  EXPECT_THAT(rig().run(w, {{"x", {3, 4, 4, 2}}})["y"], ElementsAre(1));
+}
+
+TEST_P(Computing, EmptyAxesGiveIdentities) {
+  const Workload w =
+      workload("x: f32[2, 0]", "p = prod(x, axis=1); m = max(x, axis=1); y = mean(x, axis=1)",
+               R"("outputs": ["p", "m", "y"])");
+  Tensors got = rig().run(w, {{"x", {0}}});
+  EXPECT_THAT(got["p"], ElementsAre(1, 1));
+  EXPECT_THAT(got["m"], ElementsAre(-kInf, -kInf));
+  EXPECT_THAT(got["y"], ElementsAre(testing::IsNan(), testing::IsNan()));
+}
+
+TEST_P(Computing, TailsAreMaskedAfterThePointwiseWork) {
+  EXPECT_THAT(rig().run(workload("x: f32[2, 37]", "y = sum(exp(x), axis=1)"), {{"x", {0}}})["y"],
+              ElementsAre(37, 37));
+}
+
+TEST_P(Computing, NarrowTypesAccumulateWide) {
+  EXPECT_THAT(rig().run(workload("x: f16[4096]", "y = sum(x)"), {{"x", {32000}}})["y"],
+              ElementsAre(4096 * 32000.0));
+  EXPECT_THAT(rig().run(workload("x: i32[5000]", "y = sum(x)"), {{"x", {kMaxI32}}})["y"],
+              ElementsAre(5000.0 * kMaxI32));
+}
+
+TEST_P(Computing, ALargeMeanCostsTheVarianceNothing) {
+  std::vector<double> x(32768);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = 4096 + (i % 2 == 0 ? 0.25 : -0.25);
+  EXPECT_THAT(rig().run(workload("x: f32[32768]", "y = var(x)"), {{"x", x}})["y"],
+              ElementsAre(testing::DoubleNear(0.0625, 1e-6)));
+}
+
+TEST_P(Computing, SoftmaxHandlesMasksAndHugeLogits) {
+  const Workload w = workload("x: f32[3, 2]", kSoftmax);
+  for (const char* running : {"yes", "no"}) {
+    EXPECT_THAT(rig().run(w, {{"x", {-kInf, 0, -kInf, -kInf, 3e38, -3e38}}},
+                          {{"running_max", running}})["y"],
+                ElementsAre(0, 1, testing::IsNan(), testing::IsNan(), 1, 0));
+  }
+  EXPECT_THAT(rig().run(workload("x: f32[2, 2]", "y = logsumexp(x, axis=1)"),
+                        {{"x", {-kInf, -kInf, kInf, 2}}})["y"],
+              ElementsAre(-kInf, kInf));
+}
+
+TEST_P(Computing, CastsRoundAndSaturate) {
+  const Workload w =
+      workload("x: f32[4]", "y = f8e4m3(x); i = i8(x); s = sum(bf16(x[2:3] + 0.701))",
+               R"("outputs": ["y", "i", "s"])");
+  Tensors got = rig().run(w, {{"x", {500, -1e9, 0.3, kNan}}});
+  EXPECT_THAT(got["y"], ElementsAre(448, -448, 0.3125, testing::IsNan()));
+  EXPECT_THAT(got["i"], ElementsAre(127, -128, 0, 0));
+  EXPECT_THAT(got["s"], ElementsAre(1));
+}
+
+TEST_P(Computing, AGatherOutOfRangeReadsZero) {
+  const Workload w = workload("x: f32[3]; t: i64[4]", "y = take_along_axis(x, t, axis=0)");
+  EXPECT_THAT(rig().run(w, {{"x", {5, 6, 7}}, {"t", {2, -100, 3, -3}}})["y"],
+              ElementsAre(7, 0, 0, 5));
+}
+
+TEST_P(Computing, InPlaceResultsAreAsIfAllReadsCameFirst) {
+  const Workload w = workload("x: f32[4]", "y = x[::-1] + sum(x)", R"("in_place": {"y": "x"})");
+  EXPECT_THAT(rig().run(w, {{"x", {1, 2, 3, 4}}})["y"], ElementsAre(14, 13, 12, 11));
+}
+
+TEST_P(Computing, NamesNeverBecomeCode) {
+  const Workload w =
+      workload("threadIdx: f32[int]; größe: f32[int]", "workspace = sum(threadIdx * größe) + int",
+               R"("name": "a\"; */ <b>", "dims": {"int": [2, 2]}, "outputs": ["workspace"])");
+  EXPECT_THAT(rig().run(w, {{"threadIdx", {1, 2}}, {"größe", {3}}})["workspace"], ElementsAre(11));
+}
+
+TEST(Generator, IndicesAreWideOnlyWhereTheAddressSpanNeedsIt) {
+  const auto source = [](const std::string& input) {
+    const Workload w = workload(input, "y = sum(x)");
+    return generate(space_of(w).usual().schedule).kernels;
+  };
+  EXPECT_THAT(source("x: f32[2**30 + 1]"), HasSubstr("using Index = i32;"));
+  EXPECT_THAT(source(R"(x: {"type": "f32[2**30 + 1]", "strides": [2]})"),
+              HasSubstr("using Index = i64;"));
+}
+
+TEST(Generator, EveryArchitectureCompiles) {
+  const Workload w =
+      workload("x: bf16[5, 9001]; h: f16[5, 9001]; q: f8e4m3[9001]",
+               "y = f8e5m2((x + q) / max(h, axis=1, keepdims=True)); s = bf16(sum(x))",
+               R"("outputs": ["y", "s"])");
+  for (const int arch : {75, 80, 86, 89, 90, 100, 120}) {
+    Target gpu = target(arch < 90 ? "t4" : "h100");
+    gpu.arch = arch;
+    Space space(w, gpu, Domain::tuned(w.signature));
+    const Candidate candidate =
+        space.build(nearest_to({{"row_cache", "shared"}, {"grid_combine", "cluster"}}));
+    EXPECT_THAT(compile_cubin(generate(candidate.schedule).source(Platform::Gpu), arch),
+                testing::StartsWith("\177ELF"))
+        << arch;
+  }
+}
+
+struct Fault {
+  const char* family;
+  const char* right;
+  const char* wrong;
+};
+
+TEST(Checks, CatchFaultsThatArePutIn) {
+  const std::vector<Fault> faults = {
+      {"reduced, kept, reduced", "return u * Step < left;", "return u * Step < left - 1;"},
+      {"packed row", "if (edge_live(0))", "if (false)"},
+      {"packed row", "DEV void sync_block() { machine->sync_block(); }",
+       "DEV void sync_block() {}"},
+      {"flat tile", "\n  sync_block();\n  Array", "\n  Array"},
+      {"lanes", "int j = v[0].kSize - 1; j >= 0; --j", "int j = 0; j < v[0].kSize; ++j"},
+      {"last block", "ticket >= last ? 0 : ticket + 1", "ticket + 1"},
+      {"cluster", "  cluster_sync();\n  if", "  if"},
+      {"peeled stream", "const Index head = minimum<Index>(",
+       "const Index head = 1 + minimum<Index>("}};
+  Rig rig(Backend::Cpu);
+  const std::vector<Family> all = families();
+  for (const Fault& fault : faults) {
+    const Family& family = *std::ranges::find(all, fault.family, &Family::trait);
+    const Generated code =
+        generate(space_of(family.workload).build(exactly(family.config)).schedule);
+    std::string source = rig.source_of(code);
+    const size_t at = source.find(fault.right);
+    ASSERT_NE(at, std::string::npos) << fault.right;
+    source.replace(at, std::string_view(fault.right).size(), fault.wrong);
+    EXPECT_NE(rig.check(family.workload, code.plan, rig.compile(source)), "") << fault.wrong;
+  }
+}
+
+}  // namespace
+}  // namespace redtune::test

@@ -1,0 +1,172 @@
+#include "database/database.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "database/bundle.h"
+#include "database/json_table.h"
+#include "database/merge.h"
+#include "ir/json.h"
+#include "tests/support/command.h"
+#include "tests/support/workloads.h"
+
+namespace redtune::test {
+namespace {
+
+using enum Database::Mode;
+namespace fs = std::filesystem;
+
+Workload sum_of(const std::string& type) { return workload("x: " + type, "y = sum(x)"); }
+Study study() {
+  return {sum_of("f32[64]").definition, target().name, {"1.0.0", "13.0", "13.0"}, "test"};
+}
+Trial trial(i64 warps) { return {"", "", {{"warp_num", warps}}, "hash", "ok", 2.5}; }
+double time_in(const Table& table) { return table.entries[0].timings[0].time_us; }
+
+TEST(Database, KeepsEveryTrialInOrderAndStudiesApart) {
+  const Desk desk;
+  Database(desk / "a.db", Write)
+      .add_trials(study(),
+                  {trial(2), {"", "", {}, "hash", "fault", {}, "it's \"broken\""}, trial(2)});
+  const Database database(desk / "a.db", Read);
+  const std::vector<Trial> trials = database.trials(study());
+  ASSERT_EQ(trials.size(), 3);
+  EXPECT_EQ(trials[0].time_us, 2.5);
+  EXPECT_EQ(trials[1].time_us, std::nullopt);
+  EXPECT_EQ(trials[1].message, "it's \"broken\"");
+  Study upgraded = study();
+  upgraded.toolchain.driver = "14.0";
+  EXPECT_TRUE(database.trials(upgraded).empty());
+}
+
+TEST(Database, APredictionNeverReplacesAMeasurement) {
+  const Desk desk;
+  Database database(desk / "a.db", Write);
+  EXPECT_TRUE(database.publish(made_up_table(sum_of("f32[64]"), Basis::Measured, 5)));
+  EXPECT_FALSE(database.publish(made_up_table(sum_of("f32[64]"), Basis::Predicted, 1)));
+  EXPECT_EQ(time_in(database.tables().at(0)), 5);
+}
+
+TEST(Database, ANameBelongsToItsLatestDefinition) {
+  const Desk desk;
+  Database database(desk / "a.db", Write);
+  database.publish(made_up_table(sum_of("f32[64]")));
+  database.publish(made_up_table(sum_of("f32[65]"), Basis::Predicted));
+  EXPECT_THAT(database.tables(),
+              ElementsAre(testing::Field(&Table::definition, sum_of("f32[65]").definition)));
+}
+
+TEST(Database, SixteenProcessesLoseNoRow) {
+  const Desk desk;
+  std::vector<pid_t> children;
+  for (i64 i = 0; i < 16; ++i) {
+    if (children.emplace_back(fork()) != 0) continue;
+    for (int j = 0; j < 5; ++j)
+      Database(desk / "a.db", Write).add_trials(study(), {trial(i), trial(i)});
+    _exit(0);
+  }
+  for (const pid_t child : children) EXPECT_EQ(desk.finish(child).status, 0);
+  EXPECT_EQ(Database(desk / "a.db", Read).trials(study()).size(), 160);
+}
+
+TEST(Database, IsReadFromAReadOnlyFolder) {
+  constexpr uid_t kNobody = 65534;
+  const Desk desk;
+  Database(desk / "a.db", Write).publish(made_up_table(sum_of("f32[64]")));
+  fs::permissions(desk / "a.db", fs::perms(0444));
+  fs::permissions(desk / "", fs::perms(0555));
+  const pid_t child = fork();
+  // Permissions do not bind root.
+  if (child == 0)
+    _exit((geteuid() != 0 || setuid(kNobody) == 0) && read_tables(desk / "a.db").size() == 1 ? 0
+                                                                                             : 1);
+  EXPECT_EQ(desk.finish(child).status, 0);
+  fs::permissions(desk / "", fs::perms::owner_all);
+}
+
+TEST(Files, ForeignNewerAndTruncatedOnesAreRefusedByNameAndLeftAlone) {
+  const Desk desk;
+  const Table table = made_up_table(sum_of("f32[64]"));
+  for (const char* name : {"newer.db", "whole.db"}) Database(desk / name, Write).publish(table);
+  desk.sql("newer.db", "PRAGMA user_version = 2");
+  desk.sql("foreign.db", "CREATE TABLE mine (x)");
+  desk.write("text.db", "These are my notes, and no database at all.");
+  desk.write("cut.db", desk.read("whole.db").substr(0, 9000));
+  const std::string bundle = encode_bundle({table});
+  desk.write("cut.bundle", bundle.substr(0, bundle.size() - 1));
+  desk.write("newer.bundle", std::string(bundle).replace(15, 1, "2"));
+
+  const std::map<std::string, std::string> reasons = {{"newer.db", "upgrade"},
+                                                      {"foreign.db", "not a redtune database"},
+                                                      {"text.db", "not a redtune database"},
+                                                      {"cut.db", "truncated"},
+                                                      {"cut.bundle", "truncated"},
+                                                      {"newer.bundle", "upgrade"}};
+  for (const auto& [name, reason] : reasons) {
+    const fs::path path = desk / name;
+    const std::string before = desk.read(name);
+    EXPECT_THAT(input_error([&] { read_tables(path); }),
+                testing::AllOf(HasSubstr(name), HasSubstr(reason)));
+    EXPECT_THROW(Database(path, Write).publish(table), InputError) << name;
+    EXPECT_EQ(desk.read(name), before) << name;
+  }
+}
+
+TEST(JsonTable, BucketsMustCoverTheRangeExactly) {
+  const Workload w = workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 30]})");
+  const Json whole = Json::parse(encode_json_table({made_up_table(w, Basis::Measured, 5, 10)}));
+  const auto error_with = [&](const char* key, Json value) {
+    Json json = whole;
+    json[Json::json_pointer(key)] = std::move(value);
+    return input_error([&] {
+      decode_json_table(json, [&](auto&&...) { return std::pair(w.signature, w.definition); });
+    });
+  };
+  EXPECT_EQ(error_with("/version", 1), "");
+  EXPECT_THAT(error_with("/version", 2), HasSubstr("upgrade"));
+  EXPECT_THAT(error_with("/entries/1/bucket/M/0", 12), HasSubstr("do not cover"));
+  EXPECT_THAT(error_with("/entries/1/bucket/M/0", 10), HasSubstr("overlap"));
+}
+
+class Merge : public testing::Test {
+ protected:
+  fs::path file(const std::string& name, Table table, const std::string& gpu = "h100") {
+    table.target = target(gpu);
+    Database database(desk / name, Write);
+    database.publish(table);
+    database.add_trials(study(), {trial(1), trial(2)});
+    return desk / name;
+  }
+
+  Desk desk;
+};
+
+TEST_F(Merge, IsIdempotentAndIndependentOfOrder) {
+  const Workload w = sum_of("f32[64]");
+  std::vector<fs::path> inputs = {file("a.db", made_up_table(w, Basis::Predicted, 1)),
+                                  file("b.db", made_up_table(w, Basis::Measured, 6)),
+                                  file("c.db", made_up_table(w, Basis::Measured, 5)),
+                                  file("d.db", made_up_table(w, Basis::Predicted, 9), "l4")};
+  int number = 0;
+  do {
+    const fs::path output = desk / fmt::format("{}.db", ++number);
+    for (int times = 0; times < 2; ++times) {
+      merge_databases(inputs, output);
+      const Database merged(output, Read);
+      EXPECT_THAT(merged.tables(),
+                  ElementsAre(testing::ResultOf(time_in, 5), testing::ResultOf(time_in, 9)));
+      EXPECT_EQ(merged.trials(study()).size(), 8);
+    }
+  } while (std::ranges::next_permutation(inputs).found);
+}
+
+TEST_F(Merge, RefusesTwoDefinitionsUnderOneName) {
+  const std::vector<fs::path> inputs = {file("a.db", made_up_table(sum_of("f32[64]"))),
+                                        file("b.db", made_up_table(sum_of("f32[65]")))};
+  EXPECT_THAT(input_error([&] { merge_databases(inputs, desk / "out.db"); }),
+              testing::AllOf(HasSubstr("a.db"), HasSubstr("b.db")));
+  EXPECT_FALSE(fs::exists(desk / "out.db"));
+}
+
+}  // namespace
+}  // namespace redtune::test

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+import redtune
+
+X = np.random.default_rng(0).standard_normal((5, 64), dtype=np.float32)
+W = X[0].copy()
+
+
+def rmsnorm(x):
+    return x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + 1e-6) * W
+
+
+class Foreign:
+    """A tensor of a library that redtune does not know."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_a_table_is_a_mapping_of_ops(table):
+    assert list(table) == ["add in place", "prefix", "rmsnorm", "split"]
+    assert table["rmsnorm"].dims == {"M": range(1, 65)}
+    assert table["rmsnorm"].config(M=65)["match"] == "fallback"
+    with pytest.raises(KeyError, match="there are"):
+        table["layernorm"]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5])
+def test_dims_are_inferred_and_outputs_allocated(table, rows):
+    np.testing.assert_allclose(table["rmsnorm"](X[:rows], W, 1e-6), rmsnorm(X[:rows]), rtol=1e-5)
+
+
+def test_an_in_place_output_is_its_input(table):
+    residual = np.ones_like(X)
+    h, index = table["add in place"](X, residual)
+    assert h is residual
+    np.testing.assert_array_equal(h, X + 1)
+    np.testing.assert_array_equal(index, X.argmax(1))
+
+
+def test_dims_come_from_strides_and_keywords(table):
+    x = np.arange(60, dtype=np.int32).reshape(3, 20)[:, 1:9]
+    np.testing.assert_array_equal(table["prefix"](x, -2, K=3), -2 * x[:, :3].sum(0))
+    with pytest.raises(ValueError, match="do not tell the dim K"):
+        table["prefix"](x, 1)
+    with pytest.raises(TypeError, match="k should be a number that fits i8"):
+        table["prefix"](x, 200, K=3)
+
+
+def test_a_workspace_is_allocated_even_for_the_general_kernel(table):
+    ones = np.ones(2**18 + 1, np.float32)
+    assert table["split"](ones[:-1]) == table["split"](ones[1:]) == 2**18
+
+
+def test_any_dlpack_tensor_works_with_out(table):
+    y = np.zeros_like(X)
+    table["rmsnorm"](Foreign(X), Foreign(W), 1e-6, out=Foreign(y))
+    np.testing.assert_allclose(y, rmsnorm(X), rtol=1e-5)
+    with pytest.raises(TypeError, match="pass out="):
+        table["rmsnorm"](Foreign(X), Foreign(W), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "options", "error", "message"),
+    [
+        ((X, W), {}, TypeError, r"takes 3 inputs \(h, w, eps\)"),
+        ((), {}, TypeError, "takes 3 inputs"),
+        ((X, None, 0), {}, TypeError, "w should be a tensor"),
+        ((X.astype("f8"), W, 0), {}, TypeError, "h should hold f32, not f64"),
+        ((X, W[:63], 0), {}, ValueError, r"w has the shape \[63\]"),
+        ((X[::2], W, 0), {}, ValueError, r"h has the strides \[128, 1\]"),
+        ((X, W, "small"), {}, TypeError, "eps should be a number"),
+        ((X, W, 0), {"M": 4}, ValueError, "with M=4"),
+        ((X, W, 0), {"steam": 0}, TypeError, '"stream"'),
+        ((X, W, 0), {"out": X}, ValueError, "y shares memory with h"),
+        ((X, W, 0), {"out": np.broadcast_to(W, X.shape)}, TypeError, "writable"),
+    ],
+)
+def test_wrong_arguments_name_their_cause(table, inputs, options, error, message):
+    with pytest.raises(error, match=message):
+        table["rmsnorm"](*inputs, **options)
+
+
+def test_a_program_runs_without_a_job_file():
+    softmax = redtune.compile(
+        """
+        e = exp(x * s - max(x * s, axis=0))
+        y = e / sum(e, axis=0)
+        """,
+        {"x": X.T, "s": 0.5},
+    )
+    e = np.exp(2 * X.T)
+    np.testing.assert_allclose(softmax(X.T, 2.0), e / e.sum(0), rtol=1e-5)
+    with pytest.raises(TypeError, match="needs a GPU"):
+        softmax.tune()
+
+
+def test_a_program_may_have_dims():
+    rows = redtune.compile("y = max(x, axis=1)", {"x": X}, dims={"M": [4, 8]}, axes={"x": {0: "M"}})
+    np.testing.assert_array_equal(rows(X[:2]), X[:2].max(1))
+
+
+def test_a_bad_program_is_pointed_at():
+    with pytest.raises(redtune.InputError, match="has no axis 2"):
+        redtune.compile("y = sum(x, axis=2)", {"x": X})

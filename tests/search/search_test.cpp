@@ -1,0 +1,148 @@
+#include "search/cells.h"
+#include "search/job.h"
+#include "search/kin.h"
+#include "search/replay.h"
+#include "search/verify.h"
+#include "tests/support/rig.h"
+
+namespace redtune::test {
+namespace {
+
+std::vector<Config> proposals(const Workload& w, StrategyKind kind, size_t count) {
+  Space space = space_of(w);
+  SpaceTerrain terrain(space, {}, {});
+  const std::unique_ptr<Strategy> strategy = make_strategy(terrain, {.kind = kind, .draws = 50});
+  std::vector<Config> all;
+  for (size_t before = 1; all.size() < count && std::exchange(before, all.size()) != all.size();) {
+    for (const Proposal& proposal : strategy->propose({}, 16)) all.push_back(proposal.config);
+  }
+  all.resize(std::min(all.size(), count));
+  return all;
+}
+
+TEST(Strategies, NeverRepeatAndStayWithinWhatTheExhaustiveOneLists) {
+  const Workload w = workload("x: f32[4, 8]", "y = sum(x, axis=1)");
+  const std::vector<Config> listed = proposals(w, StrategyKind::Exhaustive, kMaxI32);
+  const std::set<Config> space(listed.begin(), listed.end());
+  EXPECT_EQ(space.size(), listed.size());
+  for (const StrategyKind kind : {StrategyKind::Evolutionary, StrategyKind::Uniform}) {
+    const std::vector<Config> some = proposals(w, kind, 48);
+    EXPECT_EQ(std::set(some.begin(), some.end()).size(), 48);
+    for (const Config& config : some) EXPECT_TRUE(space.contains(config)) << to_string(config);
+  }
+}
+
+TEST(Grid, CoversTheRangeExactlyAndGivesHotValuesTheirOwnBuckets) {
+  const Workload w = workload("x: f32[M, N]", "y = sum(x, axis=1)",
+                              R"("dims": {"M": {"range": [1, 70], "hot": [8, 33]}, "N": [3, 90]})");
+  const Grid grid = make_grid(w.signature, {{{50, 20}, 100}}, 60, kMaxI32);
+  for (i64 i = 0; i < i64{70} * 88; ++i) {
+    const Point point = {1 + i / 88, 3 + i % 88};
+    ASSERT_EQ(std::ranges::count_if(grid.cells,
+                                    [&](const Cell& cell) {
+                                      return std::ranges::any_of(
+                                          cell.variants, [&](const auto& variant) {
+                                            return variant && variant->domain.contains(point);
+                                          });
+                                    }),
+              1)
+        << w.signature.describe(point);
+  }
+  for (const i64 hot : {8, 33, 50})
+    EXPECT_TRUE(std::ranges::any_of(grid.cells, [&](const Cell& cell) {
+      return cell.bucket[0] == Range{hot, hot};
+    })) << hot;
+}
+
+TEST(Grid, DoesNotTimeCornersPastTheLimit) {
+  const Workload w = workload("x: f32[M, N]", "y = sum(x, axis=1)",
+                              R"("dims": {"M": [1, 1000000], "N": [1, 1000000]})");
+  int untimed = 0;
+  for (const Cell& cell : make_grid(w.signature, {}, 100, 1 << 30).cells) {
+    for (const std::optional<Variant>& variant : cell.variants) {
+      untimed += variant && !variant->timed ? 1 : 0;
+      EXPECT_TRUE(!variant || !variant->timed ||
+                  w.signature.bytes_at(variant->domain.typical) <= 1 << 30);
+    }
+  }
+  EXPECT_GT(untimed, 0);
+}
+
+TEST(Kin, OffersTheNearestShapeOfTheSameProgram) {
+  const auto rows = [](const char* type) { return workload(type, "y = sum(x, axis=1)"); };
+  const std::vector<Table> tables = {
+      made_up_table(rows("x: f32[2000000, 8]")), made_up_table(rows("x: f32[8, 2000000]")),
+      made_up_table(workload("x: f32[9, 1000000]", "y = max(x, axis=0)"))};
+  const Workload w = rows("x: f32[9, 1000000]");
+  EXPECT_THAT(Kin(w, target(), tables).near({}, 3),
+              ElementsAre(tables[1].entries[0].config, tables[0].entries[0].config));
+}
+
+/// Tunes for real. On the CPU back end the times are the host's, which is enough to rank by.
+class Tuning : public OnEachBackend {
+ protected:
+  Outcome tune(const Workload& w, i64 trials) {
+    CompilePool compilers(redtune_program(), GetParam());
+    Meter meter({redtune_program(), 0, target()}, compilers);
+    progress.trials = 0;
+    const Outcome outcome =
+        tune_job({w}, {{meter.target(), compilers, &meter, database, progress}},
+                 {.trials = trials, .model = Model::shipped()}, [](const Outcome&) {})
+            .at(0);
+    EXPECT_EQ(outcome.error, "");
+    return outcome;
+  }
+
+  Desk desk;
+  Database database{desk / "a.db", Database::Mode::Write};
+  Progress progress;
+};
+INSTANTIATE_ON_EACH_BACKEND(Tuning);
+
+TEST_P(Tuning, StartsWithCinnsDefaultAndResumes) {
+  const Workload w = workload("x: f32[8, 256]", "y = sum(x, axis=1)");
+  const Outcome outcome = tune(w, 6);
+  EXPECT_EQ(outcome.basis, Basis::Measured);
+  EXPECT_TRUE(outcome.summary.gain && outcome.summary.over_floor);
+  const Config first = database.trials(study_of(database.tables().at(0))).at(0).config;
+  EXPECT_THAT(to_string(first), HasSubstr("tree_reduce_num=32 vector_num=1 warp_num=8"));
+  EXPECT_EQ(tune(w, 9).trials, 9);
+  EXPECT_EQ(progress.trials, 3);
+}
+
+TEST_P(Tuning, AfterAnUpgradeTimesOnlyTheBestFewAgain) {
+  const Workload w = workload("x: f32[8, 256]", "y = sum(x, axis=1)");
+  tune(w, 14);
+  desk.sql("a.db", "UPDATE studies SET nvrtc = '12.0'");
+  tune(w, 14);
+  EXPECT_THAT(progress.trials.load(), testing::AllOf(testing::Ge(6), testing::Le(8)));
+  desk.sql("a.db", "UPDATE trials SET source = 'of other code'");
+  tune(w, 14);
+  EXPECT_GE(progress.trials, 6);
+}
+
+TEST_P(Tuning, InvariantBucketsGiveTheSameBitsAtEveryBatchSize) {
+  const Workload w =
+      workload("x: f32[M, 200]", "y = x - logsumexp(x, axis=1, keepdims=True)",
+               R"("dims": {"M": {"range": [1, 24], "hot": [1]}}, "invariant_over": ["M"])");
+  EXPECT_TRUE(tune(w, 24).invariance_cost);
+  const Verdict verdict = verify_table(database.tables().at(0), rig().tasks(), kMaxI32);
+  EXPECT_THAT(verdict.problems, testing::IsEmpty());
+  EXPECT_EQ(verdict.batches, 24);
+}
+
+TEST_P(Tuning, ItsTrialsCanBeReplayed) {
+  tune(workload("x: f32[8, 256]", "y = max(x, axis=1)"), 8);
+  const std::vector<Record> records = decode_records(encode_records(database, database.tables()));
+  ASSERT_EQ(records.size(), 1);
+  EXPECT_EQ(records[0].trials.size(), 8);
+  for (const StrategyKind kind :
+       {StrategyKind::Evolutionary, StrategyKind::Uniform, StrategyKind::Exhaustive}) {
+    const std::vector<double> regrets = Replay(records[0], {}).regrets({.kind = kind}, 10);
+    EXPECT_TRUE(std::ranges::is_sorted(regrets, std::greater<>()));
+    EXPECT_EQ(regrets.at(7), 1);
+  }
+}
+
+}  // namespace
+}  // namespace redtune::test
