@@ -45,6 +45,7 @@ class Opened {
 /// The arguments are the buckets along each of two dims. Every lookup is of another random shape.
 void lookup(benchmark::State& state) {
   constexpr i64 kWidth = 100;
+  constexpr size_t kShapes = 1 << 14;
   const Point counts = {state.range(0), state.range(1)};
   const Workload workload = parse_workload(
       "sum",
@@ -61,7 +62,7 @@ void lookup(benchmark::State& state) {
   const Opened opened(table, false);
 
   Random random(1);
-  std::vector<std::array<i64, 2>> shapes(1 << 14);
+  std::vector<std::array<i64, 2>> shapes(kShapes);
   for (std::array<i64, 2>& shape : shapes) {
     for (const size_t d : {0, 1})
       shape.at(d) = 1 + static_cast<i64>(pick(random, counts[d] * kWidth));
@@ -69,8 +70,7 @@ void lookup(benchmark::State& state) {
   size_t next = 0;
   for ([[maybe_unused]] const auto each : state) {
     const char* entry = nullptr;
-    benchmark::DoNotOptimize(
-        redtune_config(opened.op(), shapes[next++ % shapes.size()].data(), &entry));
+    benchmark::DoNotOptimize(redtune_config(opened.op(), shapes[next++ % kShapes].data(), &entry));
   }
 }
 BENCHMARK(lookup)->Args({1000, 1})->Args({40, 25});

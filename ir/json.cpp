@@ -324,8 +324,9 @@ void from_json(const Json& json, Table& table) {
     stored.at("plan").get_to(entry.plan);
     stored.at("cubin").get_to(entry.cubin);
   }
-  if (table.entries.empty() || !table.entries.back().domain.general ||
-      !table.entries.back().plan.alignments.empty()) {
+  const auto general =
+      std::ranges::find_if(table.entries, [](const Entry& e) { return e.domain.general; });
+  if (table.entries.end() - general != 1 || !general->plan.alignments.empty()) {
     throw InputError("the table of \"{}\" has no general kernel", table.workload);
   }
 }

@@ -30,10 +30,26 @@ int BucketIndex::build(const std::vector<Bucket>& buckets, const std::vector<int
                          [&](int member) { return buckets[member][dim].contains(start); });
     targets.push_back(build(buckets, inside, dim + 1));
   }
-  levels_.push_back({starts_.size(), starts.size()});
+  add_level({starts.begin(), starts.end()}, std::move(targets));
+  return static_cast<int>(levels_.size()) - 1;
+}
+
+void BucketIndex::add_level(std::vector<i64> starts, std::vector<int> targets) {
+  constexpr int kDigits = std::numeric_limits<double>::digits - 1;
+  const int kept_digits = std::min(9, static_cast<int>(std::bit_width(starts.size())) - 1);
+  Level& level = levels_.emplace_back(Level{kDigits - kept_digits, guides_.size()});
+  level.last_key = level.key(starts.back());
+  for (size_t key = 0, last = 0; key <= level.last_key; ++key) {
+    const size_t first = last;
+    while (last + 1 < starts.size() && level.key(starts[last + 1]) <= key) ++last;
+    guides_.push_back(starts_.size() + first);
+    level.window = std::max(level.window, std::bit_ceil(last - first + 1));
+  }
+  // A window may reach past the last interval, which is therefore repeated.
+  starts.resize(starts.size() + level.window, i64{starts.back()});
+  targets.resize(starts.size(), int{targets.back()});
   starts_.insert(starts_.end(), starts.begin(), starts.end());
   targets_.insert(targets_.end(), targets.begin(), targets.end());
-  return static_cast<int>(levels_.size()) - 1;
 }
 
 }  // namespace redtune

@@ -11,8 +11,7 @@ namespace {
 std::vector<Bucket> buckets_of(const Table& table) {
   std::vector<Bucket> buckets;
   for (const Entry& entry : table.entries) {
-    if (!entry.domain.general && std::ranges::count(buckets, entry.domain.bucket) == 0)
-      buckets.push_back(entry.domain.bucket);
+    if (!entry.domain.general) buckets.push_back(entry.domain.bucket);
   }
   return buckets;
 }
@@ -40,9 +39,7 @@ bool is_valid_throughout(const Signature& signature, const Bucket& bucket) {
 Operation::Operation(Table table, Device* device)
     : table_(std::move(table)), index_(buckets_of(table_), table_.signature.dims.size()) {
   const Signature& signature = table_.signature;
-  places_.emplace_back();
-  for (const Bucket& bucket : buckets_of(table_))
-    places_.push_back({{}, is_valid_throughout(signature, bucket)});
+  const auto general = static_cast<std::uint32_t>(table_.entries.size() - 1);
   for (const Entry& entry : table_.entries) {
     Launcher& launcher = launchers_.emplace_back(signature, entry.plan);
     if (device != nullptr) {
@@ -52,7 +49,10 @@ Operation::Operation(Table table, Device* device)
     }
     Json json = entry_to_json(table_, entry);
     json["match"] = entry.domain.general ? "fallback" : "bucket";
-    descriptions_.push_back(json.dump());
+    variants_.push_back(
+        {descriptions_.emplace_back(json.dump()).c_str(), general,
+         !entry.domain.general && is_valid_throughout(signature, entry.domain.bucket),
+         std::ranges::any_of(entry.domain.multiples, [](i64 m) { return m > 1; })});
     multiples_.insert(multiples_.end(), entry.domain.multiples.begin(),
                       entry.domain.multiples.end());
 
@@ -60,12 +60,15 @@ Operation::Operation(Table table, Device* device)
         entry.domain.general ? Domain::tuned(signature).bucket : entry.domain.bucket;
     most_workspace_ =
         std::max<size_t>(most_workspace_, bounds(entry.plan.workspace_bytes, reach).high);
+    if (entry.domain.general) continue;
+
     Point corner;
     for (const Range& range : reach) corner.push_back(range.low);
-    if (!entry.domain.general)
-      places_[index_.find(corner.data()) + 1].entries.push_back(launchers_.size() - 1);
+    const auto own = static_cast<std::uint32_t>(variants_.size() - 1);
+    std::uint32_t last = index_.find(corner.data());
+    while (variants_.at(last).next != general) last = variants_[last].next;
+    if (last != own) variants_[last].next = own;
   }
-  for (Place& place : places_) place.entries.push_back(table_.entries.size() - 1);
   table_.cubins.clear();
 
   for (const Requirement& requirement : signature.requirements)
@@ -105,20 +108,29 @@ void Operation::check_dims(const i64* dims) const {
   }
 }
 
+inline size_t Operation::first_variant(const i64* dims) const {
+  const int found = index_.find(dims);
+  const size_t entry = found == BucketIndex::kNone ? variants_.size() - 1 : found;
+  if (!variants_[entry].surely_valid) check_dims(dims);
+  return entry;
+}
+
 size_t Operation::select(const i64* dims, void* const* args) const {
   if (dims == nullptr && !table_.signature.dims.empty())
     throw InputError("{} has dims, but none were given", table_.workload);
   // The general entry, which comes last, admits everything.
-  const size_t* entry = place_of(dims).entries.data();
-  while (!admits(*entry, dims) || (args != nullptr && !launchers_[*entry].is_aligned(args)))
-    ++entry;
-  return *entry;
+  size_t entry = first_variant(dims);
+  while ((variants_[entry].needs_multiples && !admits(entry, dims)) ||
+         (args != nullptr && !launchers_[entry].is_aligned(args)))
+    entry = variants_[entry].next;
+  return entry;
 }
 
 size_t Operation::workspace_bytes(const i64* dims) const {
   if (dims == nullptr) return most_workspace_;
-  size_t most = 0;
-  for (const size_t entry : place_of(dims).entries) {
+  const size_t first = first_variant(dims);
+  size_t most = launchers_.back().workspace_bytes(dims);
+  for (size_t entry = first; entry + 1 < variants_.size(); entry = variants_[entry].next) {
     if (admits(entry, dims)) most = std::max(most, launchers_[entry].workspace_bytes(dims));
   }
   return most;

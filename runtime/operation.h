@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "ir/table.h"
 #include "runtime/bucket_index.h"
 #include "runtime/launcher.h"
@@ -20,7 +22,7 @@ class Operation {
   /// The number of the entry that a launch would use. With null `args`, pointers count as aligned.
   size_t select(const i64* dims, void* const* args = nullptr) const;
   /// That entry as JSON, with its `match`.
-  const std::string& describe(size_t entry) const { return descriptions_[entry]; }
+  const char* describe(size_t entry) const { return variants_[entry].description; }
 
   /// Enough for these dims whatever the pointers; with null, for the whole tuned range.
   size_t workspace_bytes(const i64* dims) const;
@@ -32,18 +34,16 @@ class Operation {
   void launch(const Call& call) const;
 
  private:
-  /// What a lookup finds.
-  struct Place {
-    std::vector<size_t> entries;  ///< Those of one bucket, and then the general one.
-    bool surely_valid = false;    ///< No point of the bucket breaks a requirement or overflows.
+  /// All that a lookup reads of an entry, kept small so that a large table stays in the cache.
+  struct Variant {
+    const char* description = nullptr;
+    std::uint32_t next = 0;     ///< The bucket's next entry, or else the general one.
+    bool surely_valid = false;  ///< No point of the bucket breaks a requirement or overflows.
+    bool needs_multiples = false;
   };
 
-  /// Refuses invalid dims.
-  const Place& place_of(const i64* dims) const {
-    const Place& place = places_[index_.find(dims) + 1];
-    if (!place.surely_valid) check_dims(dims);
-    return place;
-  }
+  /// The first entry of the dims' bucket, or the general one. Refuses invalid dims.
+  size_t first_variant(const i64* dims) const;
   bool admits(size_t entry, const i64* dims) const;
   void check_dims(const i64* dims) const;
   void check_args(const Call& call) const;
@@ -51,9 +51,9 @@ class Operation {
   Table table_;
   std::map<std::string, std::unique_ptr<Binary>> binaries_;
   std::vector<Launcher> launchers_;
-  std::vector<std::string> descriptions_;
+  std::deque<std::string> descriptions_;
   BucketIndex index_;
-  std::vector<Place> places_;   ///< First for no bucket, then for each bucket.
+  std::vector<Variant> variants_;
   std::vector<i64> multiples_;  ///< For each entry, for each dim.
   Tape checks_;
   std::vector<int> requirements_;  ///< Slots of `checks_`.

@@ -86,9 +86,8 @@ int redtune_find(const redtune_table* table, const char* workload, const redtune
 }
 
 int redtune_config(const redtune_op* op, const int64_t* dims, const char** entry_json) {
-  return guarded([&] {
-    *given(entry_json, "entry_json") = unwrap(op).describe(unwrap(op).select(dims)).c_str();
-  });
+  return guarded(
+      [&] { *given(entry_json, "entry_json") = unwrap(op).describe(unwrap(op).select(dims)); });
 }
 
 int redtune_workspace_bytes(const redtune_op* op, const int64_t* dims, size_t* bytes) {
