@@ -25,7 +25,8 @@ class Extractor {
     add_memory();
     add_combines();
     add_instructions();
-    return {analysis_.total_us, std::move(values_)};
+    const bool first = &kernel_ == schedule_.kernels.data();
+    return {analysis_.total_us, first ? at_peak_us() : 0, std::move(values_)};
   }
 
  private:
@@ -37,6 +38,7 @@ class Extractor {
   }
   static double ratio(double a, double b) { return b > 0 ? a / b : 1; }
   double at(const Expr& e) const { return static_cast<double>(schedule_.domain.usually(e)); }
+  double at_peak_us() const { return analysis_.needed_bytes / (1000 * target_.bandwidth_gbs); }
   double threads() const { return static_cast<double>(kernel_.threads()); }
   /// The threads that one SM runs at once.
   double active_threads() const {
@@ -48,7 +50,7 @@ class Extractor {
     add_log(a.total_us);
     for (const double limit : {a.memory_us, a.issue_us, a.load_units_us, a.latency_us, a.tail_us})
       add(limit / a.total_us);
-    add(a.needed_bytes / (1000 * target_.bandwidth_gbs) / a.total_us);
+    add(at_peak_us() / a.total_us);
     add_flag(&kernel_ != schedule_.kernels.data());
     add_flag(&kernel_ != &schedule_.kernels.back());
   }

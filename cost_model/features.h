@@ -14,6 +14,7 @@ inline constexpr int kFeatureVersion = 1;
 /// can be, so that a model of one GPU says something about another.
 struct KernelFeatures {
   double estimate_us = 0;
+  double least_us = 0;  ///< What its bytes take at the peak rate, if they must come from DRAM.
   std::vector<float> values;
 };
 

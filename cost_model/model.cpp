@@ -112,7 +112,11 @@ Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
             .sum());
   }
   const double mean = logs.mean();
-  return {std::exp(mean), std::hypot(kLeastDeviation, std::sqrt((logs - mean).square().mean()))};
+  // Far from its training data a network may promise the impossible. There the estimate ranks.
+  constexpr double kEstimatesShare = 0.02;
+  const double least = kernels[0].least_us + kEstimatesShare * estimates.sum();
+  return {std::max(std::exp(mean), least),
+          std::hypot(kLeastDeviation, std::sqrt((logs - mean).square().mean()))};
 }
 
 }  // namespace redtune

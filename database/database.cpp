@@ -83,6 +83,15 @@ i64 store_study(SQLite::Database& sql, const Study& study) {
   return find_study(sql, study);
 }
 
+void store_trial(SQLite::Database& sql, i64 study, i64 created_us, const Trial& trial) {
+  SQLite::Statement insert =
+      statement(sql, "INSERT INTO trials VALUES (?, ?, random(), ?, ?, ?, ?, ?, ?, ?)", study,
+                created_us, trial.domain, trial.point, config_to_json(trial.config).dump(),
+                trial.source, trial.status, trial.message);
+  if (trial.time_us) insert.bind(insert.getBindParameterCount(), *trial.time_us);
+  insert.exec();
+}
+
 /// Those that meet `condition`, which may use `values`, by their ids.
 template <class... Values>
 std::map<i64, Study> read_studies(const SQLite::Database& sql, const std::string& condition,
@@ -209,17 +218,20 @@ void Database::prepare(Mode mode) {
 
 void Database::add_trials(const Study& study, const std::vector<Trial>& trials) {
   if (trials.empty()) return;
+  const auto unwritten = [this](auto work) {
+    const std::scoped_lock lock(unwritten_mutex_);
+    return work(unwritten_);
+  };
+  unwritten([&](Batches& batches) { batches.emplace_back(study, trials); });
+  // A commit waits for the disk, so one writes the trials of all the threads that are waiting.
   guarded([&] {
+    const Batches batches = unwritten([](Batches& all) { return std::exchange(all, {}); });
+    if (batches.empty()) return;
     SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
-    const i64 id = store_study(*sql_, study);
     i64 now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
-    for (const Trial& trial : trials) {
-      SQLite::Statement insert =
-          statement(*sql_, "INSERT INTO trials VALUES (?, ?, random(), ?, ?, ?, ?, ?, ?, ?)", id,
-                    now++, trial.domain, trial.point, config_to_json(trial.config).dump(),
-                    trial.source, trial.status, trial.message);
-      if (trial.time_us) insert.bind(9, *trial.time_us);
-      insert.exec();
+    for (const auto& [owner, batch] : batches) {
+      const i64 id = store_study(*sql_, owner);
+      for (const Trial& trial : batch) store_trial(*sql_, id, now++, trial);
     }
     transaction.commit();
   });

@@ -60,6 +60,8 @@ class Database {
   void absorb(const std::vector<const Database*>& others, const std::vector<Table>& tables);
 
  private:
+  using Batches = std::vector<std::pair<Study, std::vector<Trial>>>;
+
   template <class Work>
   auto guarded(Work work) const;
   void prepare(Mode mode);
@@ -67,6 +69,8 @@ class Database {
   std::filesystem::path path_;
   mutable std::mutex mutex_;
   std::unique_ptr<SQLite::Database> sql_;
+  std::mutex unwritten_mutex_;
+  Batches unwritten_;
 };
 
 }  // namespace redtune

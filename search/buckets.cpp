@@ -14,8 +14,7 @@ std::vector<Contender> contenders_of(const DomainSearch& search) {
     throw WorkError("no candidate passed; the last one: {}", search.last_failure());
   std::vector<Contender> contenders;
   for (const Attempt* attempt : ranking) {
-    const double regret =
-        std::max(1.0, attempt->time_us.value_or(0) / ranking.front()->time_us.value_or(0));
+    const double regret = std::max(1.0, attempt->score() / ranking.front()->score());
     if (regret <= kAsGood)
       contenders.push_back({attempt->build, {search.timing_of(*attempt)}, regret});
   }

@@ -225,6 +225,25 @@ Domain domain_around(const Signature& signature, const Point& point) {
   return found;
 }
 
+std::vector<Point> inner_corners(const Signature& signature, const Domain& domain) {
+  constexpr i64 kFarBeyondSaturating = 8 * kSaturatingBytes;
+  std::set<Point> corners;
+  for (size_t corner = 0; corner < 4 && !domain.general; ++corner) {
+    Point point = domain.typical;
+    for (size_t d = 0; d < point.size(); ++d) {
+      const bool high = (corner >> d % 2 & 1) != 0;
+      const i64 step = domain.multiples[d];
+      const i64 value = part_way(domain.bucket[d], step, high ? 0.92 : 0.15).value_or(point[d]);
+      // Even or odd like the typical point, since that decides how its rows are aligned.
+      point[d] =
+          (value - point[d]) / step % 2 == 0 ? value : value + (value < point[d] ? step : -step);
+    }
+    if (point != domain.typical && is_runnable(signature, point, kFarBeyondSaturating))
+      corners.insert(point);
+  }
+  return {corners.begin(), corners.end()};
+}
+
 std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes) {
   Point low;
   Point high;

@@ -42,6 +42,9 @@ Grid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_
 /// The domain in which tuning would first search for `point`.
 Domain domain_around(const Signature& signature, const Point& point);
 
+/// Up to four valid points that lie a little inside the corners of a bucket, and are not typical.
+std::vector<Point> inner_corners(const Signature& signature, const Domain& domain);
+
 /// Valid points of at most `most_bytes` that reach the domain's low and high edge in every dim.
 std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes);
 

@@ -12,10 +12,7 @@ namespace {
 constexpr double kHopeless = 1.3;  // Times the best so far.
 constexpr double kAtTheFloor = 1.01;
 constexpr double kTie = 1.005;
-
-double time_of(const Attempt* attempt) {
-  return attempt->time_us.value_or(std::numeric_limits<double>::max());
-}
+constexpr std::chrono::microseconds kPoll(200);
 
 }  // namespace
 
@@ -28,9 +25,12 @@ std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
   Build build = lab_.builder().generate(candidate);
   const auto [entry, fresh] =
       by_code_.emplace(build.source + Json(build.code.plan).dump(), nullptr);
-  if (fresh)
-    entry->second = &attempts_.emplace_back(Attempt{std::move(build), summation_order(candidate),
-                                                    settings_.model.predict(candidate.schedule)});
+  if (fresh) {
+    const Prediction whole = predict_over_domain(settings_.model, candidate.schedule);
+    entry->second = &attempts_.emplace_back(
+        Attempt{std::move(build), summation_order(candidate), whole,
+                whole.time_us / settings_.model.predict(candidate.schedule).time_us});
+  }
   return {entry->second, fresh};
 }
 
@@ -71,35 +71,57 @@ std::vector<Candidate> DomainSearch::propose(std::span<const Sample> tried, size
 void DomainSearch::begin(const std::vector<Config>& seeds) {
   std::vector<Config> configs = resume();
   configs.insert(configs.end(), seeds.begin(), seeds.end());
-  std::vector<Candidate> candidates = {cinn_default(space_)};
-  if (trials() == 0) std::ranges::move(propose({}, 1), std::back_inserter(candidates));
+  const bool fresh = trials() == 0;
+  const Attempt* cinn = submit(cinn_default(space_));
+  for (const Candidate& candidate : fresh ? propose({}, 1) : std::vector<Candidate>())
+    submit(candidate);
   for (const Config& config : configs) {
-    if (std::optional<Candidate> candidate = space_.try_build(nearest_to(config)))
-      candidates.push_back(*std::move(candidate));
+    if (const std::optional<Candidate> candidate = space_.try_build(nearest_to(config)))
+      submit(*candidate);
   }
-  cinn_us_ = try_all(candidates).front();
+  // The first two are timed in order, since the others are judged against them.
+  for (size_t i = 0; i < std::min<size_t>(2, in_flight_.size()); ++i) in_flight_[i].second.wait();
+  screen_until(0);
+  cinn_us_ = cinn->time_us;
   floor_us_ = lab_.floor_us(domain().typical);
 }
 
-std::vector<std::optional<double>> DomainSearch::try_all(const std::vector<Candidate>& candidates) {
-  std::vector<Attempt*> all;
-  std::vector<Attempt*> waiting;
-  for (const Candidate& candidate : candidates) {
-    const auto [attempt, fresh] = enter(candidate);
-    all.push_back(attempt);
-    if (fresh) lab_.builder().compile(waiting.emplace_back(attempt)->build);
-  }
+Attempt* DomainSearch::submit(const Candidate& candidate) {
+  const auto [attempt, fresh] = enter(candidate);
+  if (fresh) in_flight_.emplace_back(attempt, lab_.builder().compile(attempt->build));
+  return attempt;
+}
+
+void DomainSearch::screen_until(size_t left) {
   std::vector<Trial> trials;
-  for (Attempt* attempt : waiting) {
+  while (in_flight_.size() > left) {
+    // One slow compile must not hold up the others. Predictions keep their order, so they repeat.
+    const auto is_ready = [&](const auto& each) {
+      return lab_.basis() == Basis::Predicted ||
+             each.second.wait_for(kPoll) == std::future_status::ready;
+    };
+    const auto next = std::ranges::find_if(in_flight_, is_ready);
+    lab_.stop_if_interrupted(trials);
+    if (next == in_flight_.end()) continue;
+    Attempt& attempt = *next->first;
+    in_flight_.erase(next);
+
     const std::vector<const Attempt*> ranked = ranking();
-    const double hopeless =
-        ranked.empty() ? std::numeric_limits<double>::max() : kHopeless * time_of(ranked.front());
-    const Trial& trial =
-        trials.emplace_back(lab_.screen(attempt->build, attempt->prediction.time_us, hopeless));
-    attempt->time_us = trial.time_us;
+    const double hopeless = ranked.empty()
+                                ? std::numeric_limits<double>::max()
+                                : kHopeless * ranked.front()->score() / attempt.to_domain;
+    const Trial& trial = trials.emplace_back(
+        lab_.screen(attempt.build, attempt.prediction.time_us / attempt.to_domain, hopeless));
+    attempt.time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
   lab_.record(std::move(trials));
+}
+
+std::vector<std::optional<double>> DomainSearch::try_all(const std::vector<Candidate>& candidates) {
+  std::vector<const Attempt*> all;
+  for (const Candidate& candidate : candidates) all.push_back(submit(candidate));
+  screen_until(0);
   std::vector<std::optional<double>> times;
   for (const Attempt* attempt : all) times.push_back(attempt->time_us);
   return times;
@@ -118,12 +140,14 @@ bool DomainSearch::has_stalled(i64 patience) const {
   double best = std::numeric_limits<double>::max();
   i64 since_gain = 0;
   for (const Attempt& attempt : attempts_) {
-    const bool gains = counts(attempt) && time_of(&attempt) * kTie < best;
-    if (gains) best = time_of(&attempt);
+    const bool gains = counts(attempt) && attempt.score() * kTie < best;
+    if (gains) best = attempt.score();
     since_gain = gains ? 0 : since_gain + 1;
   }
-  const bool at_floor = best <= kAtTheFloor * floor_us_.value_or(0);
-  return since_gain + inherited_ >= (at_floor ? patience / 2 : patience);
+  const std::vector<const Attempt*> ranked = ranking();
+  const bool at_floor =
+      !ranked.empty() && ranked.front()->time_us <= kAtTheFloor * floor_us_.value_or(0);
+  return since_gain - std::ssize(in_flight_) + inherited_ >= (at_floor ? patience / 2 : patience);
 }
 
 void DomainSearch::run(Allowance allowance) {
@@ -131,12 +155,15 @@ void DomainSearch::run(Allowance allowance) {
          !has_stalled(allowance.patience)) {
     std::vector<Sample> tried;
     for (const Attempt* attempt : ranking())
-      tried.push_back({&attempt->build.config, attempt->prediction, time_of(attempt)});
-    const std::vector<Candidate> candidates =
-        propose(tried, std::min<size_t>(settings_.batch, allowance.trials - trials()));
-    if (candidates.empty()) return;
-    try_all(candidates);
+      tried.push_back({&attempt->build.config, attempt->prediction, attempt->score()});
+    const std::vector<Candidate> candidates = propose(
+        tried, std::min<size_t>(settings_.batch - in_flight_.size(), allowance.trials - trials()));
+    if (candidates.empty()) break;
+    for (const Candidate& candidate : candidates) submit(candidate);
+    // The other half goes on compiling while the next ones are picked.
+    screen_until(settings_.batch / 2);
   }
+  screen_until(0);
 }
 
 void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent) {
@@ -160,7 +187,7 @@ void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent
   }
   if (times.empty()) return;
   winner_ = *std::ranges::min_element(field, {}, [&](const Attempt* attempt) {
-    return time_of(attempt) / (attempt->build.config == incumbent ? kTie : 1);
+    return attempt->score() / (attempt->build.config == incumbent ? kTie : 1);
   });
 }
 
@@ -175,7 +202,7 @@ bool DomainSearch::counts(const Attempt& attempt) const {
 }
 
 Timing DomainSearch::timing_of(const Attempt& attempt) const {
-  return {domain().typical, time_of(&attempt), floor_us_, cinn_us_};
+  return {domain().typical, attempt.time_us.value_or(0), floor_us_, cinn_us_};
 }
 
 std::vector<const Attempt*> DomainSearch::ranking() const {
@@ -184,7 +211,7 @@ std::vector<const Attempt*> DomainSearch::ranking() const {
     if (counts(attempt)) ranked.push_back(&attempt);
   }
   std::ranges::stable_sort(ranked, {}, [&](const Attempt* attempt) {
-    return attempt == winner_ ? 0 : time_of(attempt);
+    return attempt == winner_ ? 0 : attempt->score();
   });
   return ranked;
 }

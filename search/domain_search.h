@@ -13,12 +13,18 @@ namespace redtune {
 
 struct Attempt {
   Build build;
-  std::string order;  ///< Of summation.
-  Prediction prediction;
-  std::optional<double> time_us = {};  ///< Nothing if it failed.
+  std::string order;                   ///< Of summation.
+  Prediction prediction;               ///< Over the whole domain.
+  double to_domain = 1;                ///< That, over the prediction at the typical point.
+  std::optional<double> time_us = {};  ///< At the typical point. Nothing if it failed.
+
+  /// What attempts are ranked by: the time, carried over to the whole domain by the model.
+  double score() const {
+    return time_us ? *time_us * to_domain : std::numeric_limits<double>::max();
+  }
 };
 
-/// Searches one domain for the schedule that is fastest at its typical point.
+/// Searches one domain for its fastest schedule, timing at its typical point.
 class DomainSearch {
  public:
   struct Settings {
@@ -61,6 +67,10 @@ class DomainSearch {
   /// The attempt with the candidate's code and geometry, and whether it is new.
   std::pair<Attempt*, bool> enter(const Candidate& candidate);
   std::vector<Config> resume();
+  /// Starts compiling the candidate if it is new.
+  Attempt* submit(const Candidate& candidate);
+  /// Screens and records attempts as they come from the compilers, until `left` are in flight.
+  void screen_until(size_t left);
   std::vector<Candidate> propose(std::span<const Sample> tried, size_t count);
   bool counts(const Attempt& attempt) const;
   bool has_stalled(i64 patience) const;
@@ -73,6 +83,7 @@ class DomainSearch {
   std::unique_ptr<Strategy> strategy_;
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;
+  std::deque<std::pair<Attempt*, std::shared_future<Compiled>>> in_flight_;
   const Attempt* winner_ = nullptr;
   i64 inherited_ = 0;
   std::optional<double> floor_us_;

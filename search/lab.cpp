@@ -53,7 +53,6 @@ Trial Lab::trial_of(const Build& build, const Point& point) const {
 Measurement Lab::measure(const std::vector<const Build*>& builds, Experiment experiment) {
   for (const Build* build : builds) builder_.compile(*build);
   for (const Build* build : builds) {
-    if (equipment_.progress.interrupt) throw Interrupted();
     const Compiled compiled = builder_.compile(*build).get();
     if (compiled.binary.empty()) return {"uncompiled", compiled.log};
     experiment.kernels.push_back({build->code.plan, compiled.binary});
@@ -75,7 +74,14 @@ Trial Lab::screen(const Build& build, double estimate_us, double hopeless_us) {
   return trial;
 }
 
+void Lab::stop_if_interrupted(const std::vector<Trial>& unsaved) {
+  if (!equipment_.progress.interrupt) return;
+  record(unsaved);
+  throw Interrupted();
+}
+
 std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
+  stop_if_interrupted({});
   const Point& point = builds.front()->domain.typical;
   std::vector<double> times = measure(builds, {point, {}, kRaceReplays}).times_us;
   std::vector<Trial> trials;
@@ -86,6 +92,7 @@ std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
 }
 
 bool Lab::passes(const Build& build, const Point& point, i64 shift) {
+  stop_if_interrupted({});
   const Measurement result = measure({&build}, {.point = point, .kernels = {}, .shift = shift});
   if (result.status == "ok") return true;
   Trial trial = trial_of(build, point);

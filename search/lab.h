@@ -51,6 +51,8 @@ class Lab {
   bool passes(const Build& build, const Point& point, i64 shift = 0);
 
   void record(std::vector<Trial> trials);
+  /// After Ctrl-C, records `unsaved` and throws Interrupted.
+  void stop_if_interrupted(const std::vector<Trial>& unsaved);
 
  private:
   Trial trial_of(const Build& build, const Point& point) const;

@@ -1,6 +1,9 @@
 #include "search/terrain.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "search/cells.h"
 
 namespace redtune {
 namespace {
@@ -23,11 +26,25 @@ i64 number(const Config& config, const std::string& name) { return std::get<i64>
 
 }  // namespace
 
+Prediction predict_over_domain(const Model& model, Schedule schedule) {
+  constexpr double kCornersShare = 0.6;
+  Prediction prediction = model.predict(schedule);
+  const std::vector<Point> corners = inner_corners(*schedule.signature, schedule.domain);
+  double sum = 0;
+  for (const Point& corner : corners) {
+    schedule.domain.typical = corner;
+    sum += std::log(model.predict(schedule).time_us / prediction.time_us);
+  }
+  if (!corners.empty())
+    prediction.time_us *= std::exp(kCornersShare * sum / static_cast<double>(corners.size()));
+  return prediction;
+}
+
 std::optional<Proposal> SpaceTerrain::follow(const Policy& policy) {
-  const std::optional<Candidate> candidate = order_.build(space_, policy);
+  std::optional<Candidate> candidate = order_.build(space_, policy);
   if (!candidate) return std::nullopt;
   const auto [known, fresh] = predictions_.try_emplace(candidate->config);
-  if (fresh) known->second = model_.predict(candidate->schedule);
+  if (fresh) known->second = predict_over_domain(model_, std::move(candidate->schedule));
   return Proposal{known->first, known->second};
 }
 

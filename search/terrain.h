@@ -50,6 +50,10 @@ class SpaceTerrain final : public Terrain {
   std::optional<std::vector<size_t>> path_{std::in_place};
 };
 
+/// The model's geometric mean over the domain: at its typical point, and towards its corners. A
+/// schedule is timed at one shape but serves them all, and may suit only part of them.
+Prediction predict_over_domain(const Model& model, Schedule schedule);
+
 /// Whether a decision belongs to a small kernel that only merges partial results.
 inline bool is_minor(std::string_view decision) {
   return decision.find("b.") != std::string_view::npos;

@@ -42,7 +42,7 @@ class Tuner {
     const size_t searches = std::max(at_once, std::min(threads_, grid_.cells.size()));
     if (lab_.basis() == Basis::Measured)
       settings_.batch =
-          std::clamp<size_t>(2 * static_cast<size_t>(equipment.compilers.size()) / searches, 4, 16);
+          std::clamp<size_t>(4 * static_cast<size_t>(equipment.compilers.size()) / searches, 4, 16);
   }
 
   Outcome run() {

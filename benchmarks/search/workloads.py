@@ -16,8 +16,9 @@ Workload = dict[str, Any]
 class Maker:
     """Draws one workload whose main input has about `size` bytes."""
 
-    def __init__(self, draw: random.Random, size: float, with_dims: bool) -> None:
-        self.draw, self.size, self.with_dims = draw, size, with_dims
+    def __init__(self, draw: random.Random, size: float, reach: int) -> None:
+        """With dims, their ranges span `reach` times more than an octave or two."""
+        self.draw, self.size, self.reach = draw, size, reach
         self.type = draw.choice(["f32", "f32", "bf16", "bf16", "f16"])
         self.dims: dict[str, Any] = {}
 
@@ -35,9 +36,9 @@ class Maker:
             left /= extents[-1]
         extents.insert(0, self.between(max(left, 1), left))
         names = list(map(str, extents))
-        for axis in {0, self.draw.choice([0, len(limits)])} if self.with_dims else ():
+        for axis in {0, self.draw.choice([0, len(limits)])} if self.reach else ():
             names[axis], top = f"D{axis}", 2 ** math.ceil(math.log2(extents[axis]))
-            self.dims[names[axis]] = [top // self.draw.choice([2, 4]) + 1, top]
+            self.dims[names[axis]] = [top // self.draw.choice([2, 4]) // self.reach + 1, top]
         return names
 
     def tensor(self, *extents: str) -> str:
@@ -117,12 +118,13 @@ def main() -> None:
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--megabytes", type=float, default=200, help="of the largest input")
     parser.add_argument("--dims", type=float, default=0.25, help="the share that has dims")
+    parser.add_argument("--reach", type=int, default=1, help="widens the dims' ranges")
     given = parser.parse_args()
     draw, lines = random.Random(given.seed), []
     for number in range(given.count):
         size = 1e5 * (given.megabytes * 10) ** (draw.random() ** 0.6)
         ((_, kind),) = draw.choices(KINDS, [weight for weight, _ in KINDS])
-        workload = kind(Maker(draw, size, draw.random() < given.dims))
+        workload = kind(Maker(draw, size, given.reach * (draw.random() < given.dims)))
         lines.append(json.dumps({"name": f"generated_{given.seed}_{number}", **workload}))
     print('{"workloads": [', ",\n".join(lines), "]}", sep="\n")
 

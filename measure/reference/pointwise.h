@@ -178,6 +178,9 @@ struct Pointwise {
       return reaches_zero(b) && (b.slack + a.slack > 0 || size_of(a) > 0 || is_complex(from));
     if (op == Op::Mod)
       return a.slack + b.slack > 0 && a.slack + b.slack * (1 + fabs(a.re / b.re)) > fabs(b.re) / 4;
+    // A negative number has real powers only at whole exponents.
+    if (op == Op::Pow && a.re <= a.slack && b.slack > 0 && fabs(b.re - rint(b.re)) <= b.slack)
+      return true;
     if (op == Op::Rsqrt || (op == Op::Pow && (b.re < 0 || is_complex(from))))
       return reaches_zero(a);
     // So does the sign of an imaginary zero on a branch cut.

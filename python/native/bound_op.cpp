@@ -71,13 +71,6 @@ class BoundOp::Invocation {
   }
 
  private:
-  template <class Item>
-  static nb::object tuple_of(size_t count, Item item) {
-    nb::object tuple = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
-    for (size_t i = 0; i < count; ++i) PyTuple_SET_ITEM(tuple.ptr(), i, item(i).release().ptr());
-    return tuple;
-  }
-
   std::span<i64> dims() { return {dims_.data(), dims_.size()}; }
 
   void read_option(std::string_view key, nb::handle value) {
@@ -110,7 +103,6 @@ class BoundOp::Invocation {
       throw InputError("{} is on {}, and the table is open on {}", argument.name,
                        place_of(view.device), place_of(op_.device_));
     pointers_[i] = view.data;
-    if (!like_.is_valid()) like_ = tensor;
   }
 
   void read_inputs() {
@@ -159,11 +151,10 @@ class BoundOp::Invocation {
       tensor = inputs_[argument.in_place_of];
       pointers_[i] = pointers_[argument.in_place_of];
     } else {
-      if (!like_.is_valid()) wrong_type("no input is a tensor, so pass out=");
-      const nb::object shape = tuple_of(argument.shape.size(), [&](size_t axis) {
-        return nb::int_(evaluate(argument.shape[axis], dims()));
-      });
-      tensor = framework_.empty(like_, shape, argument.type);
+      const std::span shape = std::span(views_[i].shape).first(argument.shape.size());
+      std::ranges::transform(argument.shape, shape.begin(),
+                             [&](const Expr& e) { return evaluate(e, dims()); });
+      tensor = framework_.empty(op_.device_, shape, argument.type);
       pointers_[i] = framework_.data_of(tensor);
     }
     return tensor;
@@ -184,8 +175,10 @@ class BoundOp::Invocation {
     } else if (call.workspace_bytes > 0) {
       if (stream_.is_valid())
         wrong_type("with stream=, pass workspace= too: a fresh one belongs to the current stream");
-      workspace_ = framework_.workspace(like_, call.workspace_bytes,
-                                        launcher.plan().uses_counters ? kCounterBytes : 0);
+      // A fresh one for each call is right on any stream and in any graph.
+      workspace_ = framework_.empty(op_.device_, std::array{static_cast<i64>(call.workspace_bytes)},
+                                    DType::U8);
+      if (launcher.plan().uses_counters) workspace_[nb::slice(kCounterBytes)] = 0;
       call.workspace = framework_.data_of(workspace_);
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -210,7 +203,7 @@ class BoundOp::Invocation {
   Few<i64> dims_;
   Few<TensorView> views_;  ///< A by-value scalar is kept in its view's room.
   Few<void*> pointers_;
-  nb::handle like_;
+
   nb::object out_;
   nb::object workspace_;
   nb::object stream_;

@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/error.h"
 
@@ -72,7 +73,7 @@ void* as_pointer(nb::handle number) {
 Framework::Framework(nb::handle description)
     : torch_type_(description.attr("torch_type")),
       empty_(description.attr("empty")),
-      workspace_(description.attr("workspace")),
+
       stream_(description.attr("stream")),
       tracks_gradients_(description.attr("tracks_gradients")) {
   for (const DType type : all_dtypes())
@@ -123,18 +124,20 @@ void* Framework::data_of(nb::handle tensor) const {
   return nb::cast<nb::ndarray<>>(tensor, false).data();
 }
 
-nb::object Framework::empty(nb::handle like, nb::handle shape, DType type) const {
+nb::object Framework::empty(int device, std::span<const i64> shape, DType type) const {
   const nb::object& own = types_[static_cast<size_t>(type)];
   if (own.is_none()) {
-    throw nb::type_error(fmt::format("redtune cannot allocate {} for {}; pass out=", name_of(type),
-                                     nb::inst_name(like).c_str())
-                             .c_str());
+    throw nb::type_error(
+        fmt::format("redtune cannot allocate {} for this library; pass out= and workspace=",
+                    name_of(type))
+            .c_str());
   }
-  return empty_(like, shape, own);
-}
-
-nb::object Framework::workspace(nb::handle like, size_t bytes, size_t zeroed) const {
-  return workspace_(like, bytes, zeroed);
+  const auto stride = [&](size_t axis) {
+    return nb::int_(std::accumulate(shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1,
+                                    shape.end(), i64{1}, std::multiplies<>()));
+  };
+  return empty_(device, tuple_of(shape.size(), [&](size_t axis) { return nb::int_(shape[axis]); }),
+                tuple_of(shape.size(), stride), own);
 }
 
 void* Framework::stream(int device) const {

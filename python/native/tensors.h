@@ -16,6 +16,13 @@ namespace nb = nanobind;
 
 inline constexpr int kHost = -1;
 
+template <class Item>
+nb::object tuple_of(size_t count, Item item) {
+  nb::object tuple = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  for (size_t i = 0; i < count; ++i) PyTuple_SET_ITEM(tuple.ptr(), i, item(i).release().ptr());
+  return tuple;
+}
+
 struct TensorView {
   void* data;
   std::optional<DType> type;  ///< Nothing if redtune has no such type.
@@ -36,9 +43,8 @@ class Framework {
   void view(nb::handle tensor, const std::string& name, bool writable, TensorView& view) const;
   void* data_of(nb::handle tensor) const;
 
-  /// A C-ordered tensor on the device of `like`, safe to use on the current stream.
-  nb::object empty(nb::handle like, nb::handle shape, DType type) const;
-  nb::object workspace(nb::handle like, size_t bytes, size_t zeroed) const;
+  /// A C-ordered tensor that is safe to use on the device's current stream.
+  nb::object empty(int device, std::span<const i64> shape, DType type) const;
   void* stream(int device) const;
 
  private:
@@ -47,7 +53,7 @@ class Framework {
   nb::object torch_type_;  ///< DLPack takes microseconds a tensor, so PyTorch's are asked directly.
   std::vector<nb::object> types_;
   nb::object empty_;
-  nb::object workspace_;
+
   nb::object stream_;
   nb::object tracks_gradients_;
   nb::str data_ptr_{"data_ptr"};

@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any
 
 from redtune._core import Framework
 
@@ -14,10 +14,7 @@ NUMPY_NAMES = {
 TORCH_NAMES = NUMPY_NAMES | {
     "bool": "bool", "bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2",
 }  # fmt: skip
-
-
-def _cannot_allocate(like: object, *_: object) -> NoReturn:
-    raise TypeError(f"redtune cannot allocate for {type(like).__name__}; pass workspace=")
+Extents = tuple[int, ...]
 
 
 @dataclass
@@ -25,27 +22,29 @@ class Description:
     """The defaults suit any DLPack tensor: the caller allocates, and the stream is the default."""
 
     types: dict[str, object] = field(default_factory=dict)
-    empty: Callable[[Any, tuple[int, ...], Any], object] = _cannot_allocate
+    empty: Callable[[int, Extents, Extents, Any], object] | None = None
+    """Takes a GPU's number or -1, the shape, its strides in C order, and one of `types`."""
     stream: Callable[[int], int] = lambda _: 0
     torch_type: type | None = None
     tracks_gradients: Callable[[], bool] = bool
 
-    def workspace(self, like: object, size: int, zeroed: int) -> object:
-        # A fresh one for each call is right on any stream and in any graph.
-        memory: Any = self.empty(like, (size,), self.types.get("u8"))
-        if zeroed:
-            memory[:zeroed] = 0
-        return memory
-
 
 def _torch(torch: Any) -> Description:
+    # The public calls each take about as long as a launch. These are what compiled graphs call.
+    quick_empty = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
+    current_device = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
+
+    def empty(device: int, shape: Extents, strides: Extents, dtype: object) -> object:
+        if quick_empty and device >= 0 and device == current_device():
+            return quick_empty(shape, strides, dtype)
+        return torch.empty(shape, dtype=dtype, device=device if device >= 0 else "cpu")
+
     def public_stream(device: int) -> int:
         return int(torch.cuda.current_stream(device).cuda_stream)
 
     return Description(
         types={name: getattr(torch, own, None) for name, own in TORCH_NAMES.items()},
-        empty=lambda like, shape, dtype: like.new_empty(shape, dtype=dtype),
-        # The public call builds a Stream object, which takes longer than a launch.
+        empty=empty,
         stream=getattr(torch._C, "_cuda_getCurrentRawStream", public_stream),
         torch_type=torch.Tensor,
         tracks_gradients=torch.is_grad_enabled,
@@ -55,13 +54,13 @@ def _torch(torch: Any) -> Description:
 def _numpy(numpy: Any) -> Description:
     return Description(
         types={name: getattr(numpy, own) for name, own in NUMPY_NAMES.items()},
-        empty=lambda _, shape, dtype: numpy.empty(shape, dtype),
+        empty=lambda _device, shape, _strides, dtype: numpy.empty(shape, dtype),
     )
 
 
 def _cupy(cupy: Any) -> Description:
-    def empty(like: Any, shape: tuple[int, ...], dtype: object) -> object:
-        with like.device:
+    def empty(device: int, shape: Extents, _: Extents, dtype: object) -> object:
+        with cupy.cuda.Device(device):
             return cupy.empty(shape, dtype)
 
     return Description(
