@@ -1,7 +1,7 @@
 """Swaps redtune's ops into a transformer block, checks the outputs, and times both ways.
 
-    redtune import configs/tables/h100.json --db h100.db     # Or tune configs/llama.json.
-    python examples/transformer.py h100.db
+redtune import configs/tables/h100.json --db h100.db     # Or tune configs/llama.json.
+python examples/transformer.py h100.db
 """
 
 import statistics

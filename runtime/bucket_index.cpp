@@ -30,26 +30,31 @@ int BucketIndex::build(const std::vector<Bucket>& buckets, const std::vector<int
                          [&](int member) { return buckets[member][dim].contains(start); });
     targets.push_back(build(buckets, inside, dim + 1));
   }
-  add_level({starts.begin(), starts.end()}, std::move(targets));
-  return static_cast<int>(levels_.size()) - 1;
+  const auto node = static_cast<int>(nodes_.size());
+  nodes_.push_back(level_of({starts.begin(), starts.end()}));
+  targets.resize(targets.size() + levels_[nodes_.back()].window - 1, int{targets.back()});
+  nodes_.insert(nodes_.end(), targets.begin(), targets.end());
+  return node;
 }
 
-void BucketIndex::add_level(std::vector<i64> starts, std::vector<int> targets) {
+int BucketIndex::level_of(std::vector<i64> starts) {
+  const auto [known, fresh] = level_numbers_.try_emplace(starts, levels_.size());
+  if (!fresh) return known->second;
+
   constexpr int kDigits = std::numeric_limits<double>::digits - 1;
   const int kept_digits = std::min(9, static_cast<int>(std::bit_width(starts.size())) - 1);
-  Level& level = levels_.emplace_back(Level{kDigits - kept_digits, guides_.size()});
+  Level& level = levels_.emplace_back(Level{kDigits - kept_digits, guides_.size(), starts_.size()});
   level.last_key = level.key(starts.back());
   for (size_t key = 0, last = 0; key <= level.last_key; ++key) {
     const size_t first = last;
     while (last + 1 < starts.size() && level.key(starts[last + 1]) <= key) ++last;
-    guides_.push_back(starts_.size() + first);
+    guides_.push_back(first);
     level.window = std::max(level.window, std::bit_ceil(last - first + 1));
   }
   // A window may reach past the last interval, which is therefore repeated.
-  starts.resize(starts.size() + level.window, i64{starts.back()});
-  targets.resize(starts.size(), int{targets.back()});
+  starts.resize(starts.size() + level.window - 1, i64{starts.back()});
   starts_.insert(starts_.end(), starts.begin(), starts.end());
-  targets_.insert(targets_.end(), targets.begin(), targets.end());
+  return known->second;
 }
 
 }  // namespace redtune

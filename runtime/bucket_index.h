@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <vector>
 
 #include "ir/domain.h"
@@ -20,21 +21,22 @@ class BucketIndex {
   int find(const i64* dims) const {
     int at = root_;
     for (size_t d = 0; d < dim_count_ && at != kNone; ++d) {
-      const Level& level = levels_[at];
+      const Level& level = levels_[nodes_[at]];
       size_t i = guides_[level.first_guide + std::min(level.key(dims[d]), level.last_key)];
       // Shapes come in no order, so a branch here would often be mispredicted.
       for (size_t step = level.window / 2; step > 0; step /= 2)
-        i += step & -static_cast<size_t>(starts_[i + step] <= dims[d]);
-      at = targets_[i];
+        i += step & -static_cast<size_t>(starts_[level.first_start + i + step] <= dims[d]);
+      at = nodes_[at + 1 + i];
     }
     return at;
   }
 
  private:
-  /// A run of intervals of one dim. Each leads to a level of the next dim, or at last to a bucket.
+  /// One way of cutting a dim into intervals. Nodes that cut alike share it.
   struct Level {
     int dropped_bits = 0;
     size_t first_guide = 0;
+    size_t first_start = 0;
     size_t last_key = 0;
     size_t window = 1;  ///< A power of two: the most intervals that one key may fall in.
 
@@ -46,13 +48,16 @@ class BucketIndex {
   };
 
   int build(const std::vector<Bucket>& buckets, const std::vector<int>& members, size_t dim);
-  void add_level(std::vector<i64> starts, std::vector<int> targets);
+  int level_of(std::vector<i64> starts);
 
   size_t dim_count_;
   std::vector<Level> levels_;
   std::vector<std::uint32_t> guides_;  ///< For each key, the first interval that it may fall in.
   std::vector<i64> starts_;
-  std::vector<int> targets_;
+  /// Each node is a level's number, then for each interval a node of the next dim, or at last a
+  /// bucket.
+  std::vector<int> nodes_;
+  std::map<std::vector<i64>, int> level_numbers_;
   int root_ = kNone;
 };
 

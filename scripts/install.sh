@@ -30,6 +30,13 @@ install_python_packages() {
   .deps/python/bin/pip install --quiet --disable-pip-version-check "$@" >&2
 }
 
+# What the Python module and its tests need. Prints CMake's arguments for it.
+python_options() {
+  install_packages python3-dev python3-venv xz-utils
+  install_python_packages 'nanobind>=2.4,<3' numpy pytest jsonschema ray
+  echo "-DREDTUNE_PYTHON=ON -DPython_EXECUTABLE=$PWD/.deps/python/bin/python"
+}
+
 # Prints the folder that holds NVRTC and the CUDA headers: a toolkit, or else NVIDIA's PyPI packages.
 # REDTUNE_NO_TOOLKIT=1 takes the packages even where there is a toolkit.
 cuda_root() {

@@ -7,8 +7,9 @@ target_link_libraries(redtune_tests PRIVATE
   redtune_search redtune cuda_headers SQLiteCpp GTest::gmock GTest::gtest_main)
 target_compile_definitions(redtune_tests PRIVATE REDTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(NOT REDTUNE_SANITIZE)
-  target_compile_options(redtune_tests PRIVATE -O0)
+  add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${PROJECT_BINARY_DIR})
 endif()
+target_compile_options(redtune_tests PRIVATE -O0)
 target_precompile_headers(redtune_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <nlohmann/json.hpp>)
 add_dependencies(redtune_tests redtune_command)
 

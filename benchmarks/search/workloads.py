@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 SIZES = {"f32": 4, "bf16": 2, "f16": 2, "f64": 8, "i32": 4, "i8": 1, "bool": 1}
+REDUCTIONS = ["sum", "mean", "max", "min", "argmax", "argmin", "norm", "var", "dot"]
 KEPT = "keepdims=True"
 Workload = dict[str, Any]
 
@@ -49,7 +50,7 @@ class Maker:
         return {"dims": self.dims, "inputs": inputs, "program": program, "outputs": outputs.split()}
 
     def plain(self, axes: str, *limits: tuple[float, float]) -> Workload:
-        name = self.draw.choice("sum sum sum mean max min argmax argmin norm var dot".split())
+        name = self.draw.choice(["sum", "sum", *REDUCTIONS])
         if name in ("sum", "max") and self.draw.random() < 0.35:
             self.type = self.draw.choice(["f64", "i32", "i8", "bool"])
         shape = self.shape(*limits)

@@ -37,4 +37,4 @@ def run(*arguments: object, before: Callable[[], object] | None = None) -> str:
 
 
 def main() -> NoReturn:
-    os.execve(PROGRAM, [PROGRAM, *sys.argv[1:]], environment())
+    os.execve(PROGRAM, [str(PROGRAM), *sys.argv[1:]], environment())

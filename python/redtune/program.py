@@ -30,7 +30,7 @@ class Program:
         self._job.write_text(json.dumps({"workloads": [workload]}))
         self._database = database or Path(self._folder.name, "kernels.db")
         self._tables: list[table.Table] = []
-        self.op = self._search("--predict", *([] if workload["dims"] else ["--trials", 2]))
+        self.op = self._search("--predict", *([] if workload["dims"] else ["--trials", "2"]))
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         return self.op(*inputs, **options)

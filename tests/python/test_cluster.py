@@ -16,7 +16,8 @@ pytest.importorskip("ray")
 DRIVER = """
 import sys, ray
 from redtune import cluster
-ray.init(num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8)
+ray.init(num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1",
+         object_store_memory=10**8)
 sys.exit(cluster.main(sys.argv[1:]))
 """
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -47,7 +48,9 @@ def export(database):
 
 def test_a_cluster_that_loses_a_worker_finds_the_winners_of_one_process(job, tmp_path):
     arguments = [job, "--db", tmp_path / "cluster.db", "--shards", "3", *FLAGS]
-    with subprocess.Popen([sys.executable, "-c", DRIVER, *arguments], env=os.environ | QUIET) as ray:
+    with subprocess.Popen(
+        [sys.executable, "-c", DRIVER, *arguments], env=os.environ | QUIET
+    ) as ray:
         while (worker := busy_worker(ray.pid)) is None:
             assert ray.poll() is None
             time.sleep(0.05)
