@@ -19,9 +19,9 @@ std::string describe_times(const Change& change) {
     return fmt::format("was {} and is {}", name_of(change.old_basis), name_of(change.new_basis));
   if (change.times.empty()) return "was never timed at the same shape";
   const Change::Pair& worst = *std::ranges::max_element(change.times, {}, percent);
-  const std::string text = fmt::format("{:.2f} -> {:.2f} us {} ({:+.1f}%){}", worst.old_us,
-                                       worst.new_us, name_of(change.new_basis), percent(worst),
-                                       worst.at.empty() ? "" : " at " + worst.at);
+  std::string text = fmt::format("{:.2f} -> {:.2f} us {} ({:+.1f}%){}", worst.old_us, worst.new_us,
+                                 name_of(change.new_basis), percent(worst),
+                                 worst.at.empty() ? "" : " at " + worst.at);
   if (change.times.size() == 1) return text;
   double sum = 0;
   for (const Change::Pair& pair : change.times) sum += std::log(pair.new_us / pair.old_us);

@@ -15,7 +15,7 @@ class Html {
   /// The pattern is markup. Arguments that are strings are escaped, and those that are Html are
   /// not.
   template <size_t N, class... Args>
-  explicit Html(const char (&pattern)[N], const Args&... args)  // NOLINT(modernize-avoid-c-arrays)
+  explicit Html(const char (&pattern)[N], const Args&... args)
       : markup_(fmt::format(fmt::runtime(pattern), safe(args)...)) {}
 
   Html& operator+=(const Html& more) {

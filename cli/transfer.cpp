@@ -67,7 +67,7 @@ void import_command(const Request& request) {
 
 void merge_command(const Request& request) {
   const std::vector<Table> tables =
-      merge_databases({request.files.begin(), request.files.end()}, request.output);
+      merge_databases({request.files.begin(), request.files.end()}, request.output, request.target);
   fmt::print("{} holds {} tables{}\n", request.output, tables.size(),
              tables.empty() ? "" : " for " + list_targets(tables));
 }

@@ -68,14 +68,19 @@ class TableChoice {
 
 }  // namespace
 
-std::vector<Table> merge_databases(const std::vector<fs::path>& inputs, const fs::path& output) {
+std::vector<Table> merge_databases(const std::vector<fs::path>& inputs, const fs::path& output,
+                                   const std::string& target) {
   std::deque<Database> sources;
   std::vector<const Database*> others;
   TableChoice choice;
   for (const fs::path& input : inputs) {
     if (std::error_code error; fs::equivalent(input, output, error)) continue;
     others.push_back(&sources.emplace_back(input, Database::Mode::Read));
-    choice.offer(input, others.back()->tables());
+    std::vector<Table> tables = others.back()->tables();
+    std::erase_if(tables, [&](const Table& table) {
+      return !target.empty() && table.target.name != device_name_of(target);
+    });
+    choice.offer(input, std::move(tables));
   }
   Database merged(output, Database::Mode::Write);
   choice.offer(output, merged.tables());

@@ -208,8 +208,7 @@ class Grid final : public CpuMachine {
   std::mt19937_64& random_;
   std::vector<Fiber> fibers_;
   std::vector<Block> blocks_;
-  std::unique_ptr<char[]>
-      stacks_;  // NOLINT(modernize-avoid-c-arrays): a vector would touch every page.
+  std::unique_ptr<char[]> stacks_;  ///< A vector would touch every page.
   std::vector<Fiber*> ready_;
   std::vector<Fiber*> at_cluster_barrier_;
   size_t cluster_arrivals_ = 0;

@@ -128,7 +128,7 @@ class Gpu final : public Device {
   }
 
   void launch(const KernelCall& call) override {
-    std::array<CUlaunchAttribute, 2> attributes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<CUlaunchAttribute, 2> attributes;
     unsigned count = 0;
     if (call.cluster > 1) {
       attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;

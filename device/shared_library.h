@@ -37,6 +37,7 @@ class SharedLibrary {
 // Declares a member that points to the function of the same name in `library`. The name is expanded
 // first, because CUDA's headers map many to versioned symbols.
 #define REDTUNE_QUOTE(name) #name
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define REDTUNE_IMPORT(name) \
   decltype(&::name) name = library.find<decltype(&::name)>(REDTUNE_QUOTE(name))
+// NOLINTEND(bugprone-macro-parentheses)

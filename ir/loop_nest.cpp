@@ -155,7 +155,7 @@ class KernelPrinter {
   std::string spell(ValueId id) {
     if (const auto found = names_.find(id); found != names_.end()) return found->second;
     const Value& value = schedule_.values[id];
-    const std::string text = formula(value);
+    std::string text = formula(value);
     if (value.kind != Kind::Reduce && (value.kind != Kind::Compute || users_[id] < 2)) return text;
     const std::string name = fmt::format("v{}", name_count_++);
     line(fmt::format("{} {} {}", name, value.kind == Kind::Reduce ? "<-" : "=", text));

@@ -62,7 +62,7 @@ CinnTile cinn_tile(const CinnProblem& problem, i64 sm_count) {
 Candidate cinn_default(Space& space) {
   // CINN has no running maximum, and does not join rows with groups or columns.
   Config config = {{"running_max", "no"}, {"defer_inner", "no"}, {"grid_combine", "none"}};
-  const Candidate usual = space.usual();
+  Candidate usual = space.usual();
   config["fuse"] =
       usual.config.at("fuse") == Choice("all") ? Choice("rows") : usual.config.at("fuse");
   const std::optional<Candidate> plain = space.try_build(nearest_to(config));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "rules/rules.h"
 
@@ -24,11 +25,10 @@ class Lowering {
         users_(program.nodes.size()),
         feeds_a_jump_(program.nodes.size()) {
     for (const NodeId id : program.outputs) ++users_[id];
-    for (auto id = live_.rbegin(); id != live_.rend(); ++id) {
-      for (const NodeId operand : program.nodes[*id].operands) {
+    for (const NodeId id : std::ranges::reverse_view(live_)) {
+      for (const NodeId operand : program.nodes[id].operands) {
         ++users_[operand];
-        if (feeds_a_jump_[*id] || is_discontinuous(program.nodes[*id]))
-          feeds_a_jump_[operand] = true;
+        if (feeds_a_jump_[id] || is_discontinuous(program.nodes[id])) feeds_a_jump_[operand] = true;
       }
     }
   }

@@ -79,9 +79,7 @@ class OrderSearch {
         Config free_part = near.empty() ? Config{} : near.front();
         free_part.erase("row_cache");
         free_part.erase("warp_num");
-        candidates.push_back(
-            order.adapt(site.search.space(), free_part)
-                .value());  // NOLINT(bugprone-unchecked-optional-access): offer() has tried it.
+        candidates.push_back(order.adapt(site.search.space(), free_part).value());
       }
       const std::vector<std::optional<double>> times = site.search.try_all(candidates);
       const double weight = 1 + site.share * static_cast<double>(bound_.sites().size());

@@ -59,6 +59,8 @@ def chart(rows: list[dict[str, Any]]) -> None:
 
 if __name__ == "__main__":
     results = read(Path(sys.argv[1]))
-    parts = (f"\n## {title}\n\n{table(HERE / f'{job}.json', results)}" for title, job in SETS.items())
+    parts = (
+        f"\n## {title}\n\n{table(HERE / f'{job}.json', results)}" for title, job in SETS.items()
+    )
     (DOCS / "scoreboard.md").write_text(HEAD + "".join(parts))
     chart([results[name] for name, _ in expected_rows(HERE / "workloads.json")])

@@ -54,7 +54,9 @@ def replayed(redtune: str, flags: list[str]) -> list[float]:
 def main(redtune: str) -> None:
     panels = {
         "Searches on an H100": on_the_gpu(),
-        "Replays of the long search's trials": {k: replayed(redtune, f) for k, f in REPLAYS.items()},
+        "Replays of the long search's trials": {
+            k: replayed(redtune, f) for k, f in REPLAYS.items()
+        },
     }
     figure, both = plt.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
     for axes, (title, curves) in zip(both, panels.items(), strict=True):

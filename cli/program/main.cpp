@@ -173,6 +173,7 @@ void add_fleet_work(CLI::App& app, Request& request) {
               merge_command);
   merge.add("FILE", request.files, "The databases")->required();
   merge.output("The database to add them to");
+  merge.target();
 
   Flags diff(app, request, "diff", "Show what got faster or slower, and what rounds differently",
              diff_command);

@@ -3,8 +3,8 @@
 #pragma once
 
 #ifndef __CUDACC_RTC__
-#include <math.h>    // NOLINT(modernize-deprecated-headers): the GPU has these names unqualified.
-#include <string.h>  // NOLINT(modernize-deprecated-headers)
+#include <math.h>  // The GPU has these names unqualified.
+#include <string.h>
 
 #include "ir/vocabulary.h"
 #endif

@@ -106,7 +106,7 @@ OUT_OF_LINE Cell complex_exp(Cell a) { return scaled({cos(a.im), sin(a.im)}, exp
 OUT_OF_LINE Cell complex_log(Cell a) { return {log(size_of(a)), atan2(a.im, a.re)}; }
 
 OUT_OF_LINE Cell of_complex(Op op, Cell a, Cell b) {
-  constexpr double kLn2 = 0.693147180559945309;  // NOLINT(modernize-use-std-numbers)
+  constexpr double kLn2 = 0.693147180559945309;
   const auto logistic = [](const Cell& z) {
     const Cell e = complex_exp(scaled(z, -1));
     return over({1}, {1 + e.re, e.im});

@@ -6,7 +6,7 @@
 #include "measure/reference/tally.h"
 #endif
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): NVRTC has no standard library.
+// NVRTC has no standard library, hence the plain arrays.
 namespace redtune::reference {
 
 constexpr int kRank = 16;
@@ -284,4 +284,3 @@ TASK_KERNEL(EvictTask)
 #endif
 
 }  // namespace redtune::reference
-// NOLINTEND(modernize-avoid-c-arrays)

@@ -64,8 +64,8 @@ bool view_dlpack(nb::handle tensor, const std::string& name, TensorView& view) {
 }
 
 void* as_pointer(nb::handle number) {
-  return reinterpret_cast<void*>(
-      nb::cast<std::uintptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(nb::cast<std::uintptr_t>(number));
 }
 
 }  // namespace

@@ -160,6 +160,14 @@ TEST_F(Merge, IsIdempotentAndIndependentOfOrder) {
   } while (std::ranges::next_permutation(inputs).found);
 }
 
+TEST_F(Merge, CanTakeOneGpusTables) {
+  const Table table = made_up_table(sum_of("f32[64]"));
+  const std::vector<Table> merged =
+      merge_databases({file("a.db", table), file("b.db", table, "l4")}, desk / "out.db", "l4");
+  ASSERT_EQ(merged.size(), 1);
+  EXPECT_EQ(merged[0].target.name, "NVIDIA L4");
+}
+
 TEST_F(Merge, RefusesTwoDefinitionsUnderOneName) {
   const std::vector<fs::path> inputs = {file("a.db", made_up_table(sum_of("f32[64]"))),
                                         file("b.db", made_up_table(sum_of("f32[65]")))};

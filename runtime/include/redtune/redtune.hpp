@@ -30,8 +30,8 @@ template <class T>
 class List {
  public:
   List(std::initializer_list<T> items) : List(items.begin(), items.size()) {}
-  List(const std::vector<T>& items)
-      : List(items.data(), items.size()) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  List(const std::vector<T>& items) : List(items.data(), items.size()) {}
 
   const T* expecting(size_t count, const char* what) const {
     if (size_ == count) return data_;
