@@ -1,9 +1,10 @@
 #include "measure/batches.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "measure/bench.h"
-#include <fmt/format.h>
 
 namespace redtune {
 namespace {

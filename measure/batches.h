@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "ir/workload.h"
 #include "measure/task_runner.h"
 #include "runtime/operation.h"
-#include "ir/workload.h"
 
 namespace redtune {
 

@@ -30,7 +30,8 @@ class Program:
         self._job.write_text(json.dumps({"workloads": [workload]}))
         self._database = database or Path(self._folder.name, "kernels.db")
         self._tables: list[table.Table] = []
-        self.op = self._search("--predict", *([] if workload["dims"] else ["--trials", "2"]))
+        few_trials = [] if workload["dims"] else ["--trials", "2"]
+        self.op = self._search("--predict", *few_trials)
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         return self.op(*inputs, **options)
@@ -39,11 +40,11 @@ class Program:
         """Searches on the GPU, for at most about `budget` seconds, and switches to the winner."""
         if self._device is None:
             raise TypeError("tuning needs a GPU, and the example tensors are on the CPU")
-        self.op = self._search(*([] if budget is None else ["--budget", budget]))
+        self.op = self._search(*([] if budget is None else ["--budget", str(budget)]))
         return self
 
     def _search(self, *flags: object) -> Op:
-        place = ["--target", "h100"] if self._device is None else ["--devices", self._device]
+        place = ["--target", "h100"] if self._device is None else ["--devices", str(self._device)]
         command.run("tune", self._job, "--db", self._database, *place, *flags)
         # Earlier kernels stay loaded, since a stream or a graph may still hold them.
         if self._device is None:

@@ -17,11 +17,13 @@ TEST(Version1, TheDatabaseBundleAndTableOpenWhole) {
   desk.output("import table.json --db imported.db");
   const Json stored = Json::parse(desk.read("table.json")).at("entries");
   for (const char* file : {"database.db", "kernels.bundle", "imported.db"}) {
-    const std::string exported = desk.output(fmt::format("export --db {} --format json -o -", file));
+    const std::string exported =
+        desk.output(fmt::format("export --db {} --format json -o -", file));
     EXPECT_EQ(Json::parse(exported).at("entries"), stored) << file;
   }
   const Database database(desk / "database.db", Database::Mode::Read);
-  for (const Table& table : database.tables()) EXPECT_EQ(database.trials(study_of(table)).size(), 10);
+  for (const Table& table : database.tables())
+    EXPECT_EQ(database.trials(study_of(table)).size(), 10);
 }
 
 TEST(Version1, ItsConfigsStillGiveRightKernels) {

@@ -71,7 +71,8 @@ class ProgramMaker {
     for (const i64 extent : extents) {
       shape_.push_back(chance(5) ? fmt::format("D{}", point_.size()) : std::to_string(extent));
       if (shape_.back()[0] != 'D') continue;
-      json_["dims"][shape_.back()] = {extent / (chance(2) ? 1 : 4), (extent + 1) * (chance(2) ? 1 : 5)};
+      json_["dims"][shape_.back()] = {extent / (chance(2) ? 1 : 4),
+                                      (extent + 1) * (chance(2) ? 1 : 5)};
       point_.push_back(extent);
     }
   }
@@ -129,13 +130,16 @@ class ProgramMaker {
   /// Calls are evaluated in order, so that a seed means the same under every compiler.
   static std::string joined(const Words& words) { return fmt::format("{}", fmt::join(words, "")); }
 
-  std::string operand() { return chance(4) ? one_of({"2", "3", "0.5", "-1.25", shape_[0]}) : any(); }
+  std::string operand() {
+    return chance(4) ? one_of({"2", "3", "0.5", "-1.25", shape_[0]}) : any();
+  }
 
   std::string pointwise() {
     const Words functions = {"abs",   "exp",     "exp2", "log",   "log2", "log1p", "sqrt",
                              "rsqrt", "tanh",    "erf",  "floor", "ceil", "rint",  "isnan",
                              "isinf", "sigmoid", "real", "imag",  "conj", "-",     "~"};
-    const Words symbols = {"+", "-", "*", "*", "/", "//", "%", "**", "<", ">=", "==", "!=", "&", "|"};
+    const Words symbols = {"+",  "-", "*",  "*",  "/",  "//", "%",
+                           "**", "<", ">=", "==", "!=", "&",  "|"};
     switch (pick(random_, 12)) {
       case 0:
       case 1:
@@ -143,7 +147,9 @@ class ProgramMaker {
       case 3: return joined({type(), "(", recent(), ")"});
       case 4: return joined({one_of({"maximum(", "minimum("}), recent(), ", ", operand(), ")"});
       case 5: return joined({"where(", any(), " > 0, ", recent(), ", ", operand(), ")"});
-      case 6: return joined({"where(arange(", shape_.back(), ") % 3 > 0, ", recent(), ", ", one_of({"-inf", "0"}), ")"});
+      case 6:
+        return joined({"where(arange(", shape_.back(), ") % 3 > 0, ", recent(), ", ",
+                       one_of({"-inf", "0"}), ")"});
       case 7: return joined({recent(), one_of({"[::-1]", "[..., ::-1]", "[..., :1]", " * 2 + 1"})});
       case 8: return joined({"take_along_axis(", recent(), ", i32(", any(), "), ", axis(), ")"});
       default: return joined({recent(), " ", one_of(symbols), " ", operand()});
@@ -160,10 +166,12 @@ class ProgramMaker {
   std::string reduction(const std::string& source, bool keepdims) {
     const std::string name = one_of({"sum", "sum", "mean", "prod", "max", "min", "argmax", "argmin",
                                      "any", "all", "var", "std", "norm", "logsumexp"});
-    const std::string option = name == "norm" ? ", ord=" + one_of({"0", "1", "2", "3", "inf", "-inf"})
+    const std::string option = name == "norm"
+                                   ? ", ord=" + one_of({"0", "1", "2", "3", "inf", "-inf"})
                                : name == "var" && chance(2) ? ", ddof=1"
                                                             : "";
-    return joined({name, "(", source, ", axis=", axes(), option, keepdims ? ", keepdims=True)" : ")"});
+    return joined(
+        {name, "(", source, ", axis=", axes(), option, keepdims ? ", keepdims=True)" : ")"});
   }
 
   /// The fused forms that lines drawn one by one would seldom make.
