@@ -19,6 +19,8 @@ TEST(BucketIndex, AgreesWithAPlainScan) {
     for (i64 n = 2; n < 40; n += m % 7 + 1) buckets.push_back({{m, m + m / 2}, {n, n + m % 7}});
   }
   const BucketIndex index(buckets, 2);
+  for (const i64 far : {-kMaxI64, kMaxI64})
+    EXPECT_EQ(index.find(Point{far, 2}.data()), BucketIndex::kNone);
   for (i64 i = 0; i < i64{70} * 70; ++i) {
     const Point point = {i / 70, i % 70};
     const auto found = std::ranges::find_if(buckets, [&](const Bucket& b) {
