@@ -52,6 +52,7 @@ class BucketIndex {
   /// The bucket's number, or kNone. A bucket that was given twice has its first number.
   int find(const i64* dims) const {
     int at = root_;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `dims` is null only if there are none.
     for (const Intervals& intervals : dims_) at = nodes_[at + intervals.number_of(*dims++)];
     return at;
   }

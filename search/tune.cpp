@@ -21,7 +21,6 @@ class Tuner {
         const std::vector<Table>& stored, size_t at_once)
       : workload_(workload),
         equipment_(equipment),
-        options_(options),
         lab_(workload, equipment),
         effort_(workload.signature, lab_.basis(), options),
         kin_(lab_.basis() == Basis::Measured ? Kin(workload, equipment.target, stored) : Kin()),
@@ -150,7 +149,6 @@ class Tuner {
 
   const Workload& workload_;
   const Equipment& equipment_;
-  const TuneOptions& options_;
   Lab lab_;
   Effort effort_;
   Kin kin_;
