@@ -225,7 +225,7 @@ void Database::add_trials(const Study& study, const std::vector<Trial>& trials) 
   unwritten([&](Batches& batches) { batches.emplace_back(study, trials); });
   // A commit waits for the disk, so one writes the trials of all the threads that are waiting.
   guarded([&] {
-    const Batches batches = unwritten([](Batches& all) { return std::exchange(all, {}); });
+    const Batches batches = unwritten([](const Batches& all) { return all; });
     if (batches.empty()) return;
     SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
     i64 now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
@@ -234,6 +234,8 @@ void Database::add_trials(const Study& study, const std::vector<Trial>& trials) 
       for (const Trial& trial : batch) store_trial(*sql_, id, now++, trial);
     }
     transaction.commit();
+    // Only now, so that after a failure the waiting threads try again, and learn of it too.
+    unwritten([&](Batches& all) { all.erase(all.begin(), all.begin() + std::ssize(batches)); });
   });
 }
 

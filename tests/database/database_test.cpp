@@ -1,5 +1,6 @@
 #include "database/database.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -39,6 +40,17 @@ TEST(Database, KeepsEveryTrialInOrderAndStudiesApart) {
   EXPECT_TRUE(database.trials(upgraded).empty());
 }
 
+TEST(Database, TrialsThatCouldNotBeWrittenGoWithTheNextOnes) {
+  const Desk desk;
+  Database database(desk / "a.db", Write);
+  desk.sql("a.db",
+           "CREATE TRIGGER fault BEFORE INSERT ON trials BEGIN SELECT raise(ABORT, 'no'); END");
+  EXPECT_THROW(database.add_trials(study(), {trial(1)}), WorkError);
+  desk.sql("a.db", "DROP TRIGGER fault");
+  database.add_trials(study(), {trial(2)});
+  EXPECT_EQ(database.trials(study()).size(), 2);
+}
+
 TEST(Database, APredictionNeverReplacesAMeasurement) {
   const Desk desk;
   Database database(desk / "a.db", Write);
@@ -73,8 +85,8 @@ TEST(Database, IsReadFromAReadOnlyFolder) {
   constexpr uid_t kNobody = 65534;
   const Desk desk;
   Database(desk / "a.db", Write).publish(made_up_table(sum_of("f32[64]")));
-  fs::permissions(desk / "a.db", fs::perms(0444));
-  fs::permissions(desk / "", fs::perms(0555));
+  ASSERT_EQ(chmod((desk / "a.db").c_str(), 0444), 0);
+  ASSERT_EQ(chmod((desk / "").c_str(), 0555), 0);
   const pid_t child = fork();
   // Permissions do not bind root.
   if (child == 0)
