@@ -1,4 +1,4 @@
-// What a job may ask for. docs/jobs.md states these figures.
+// What a job may ask for. docs/promises.md states these figures.
 #pragma once
 
 #include "ir/integers.h"

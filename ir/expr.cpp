@@ -11,7 +11,14 @@ namespace {
 
 using Kind = Atom::Kind;
 
-constexpr size_t kMaxTerms = 4096;
+// Atoms share their operands, so a few lines could build a formula that takes years to walk.
+constexpr int kMaxSize = 4096;
+constexpr int kMaxDepth = 200;
+
+[[noreturn]] void too_large() {
+  throw InputError("a formula for a size or an index has more than {} parts or {} levels", kMaxSize,
+                   kMaxDepth);
+}
 
 [[noreturn]] void overflow() { throw InputError("a size or integer overflows 64 bits"); }
 
@@ -63,6 +70,12 @@ bool surely_nonnegative(const Atom& atom) {
   if (atom.is_variable()) return true;
   if (atom.kind == Kind::Max) return surely_nonnegative(atom.a) || surely_nonnegative(atom.b);
   return surely_nonnegative(atom.a) && surely_nonnegative(atom.b);
+}
+
+bool has_nonnegative_factors(const Expr& e) {
+  return std::ranges::all_of(e.terms(), [](const Term& term) {
+    return std::ranges::all_of(term.factors, [](const Atom& a) { return surely_nonnegative(a); });
+  });
 }
 
 /// Replaces the variables that only pull `e` down by the last value that they take.
@@ -128,8 +141,18 @@ std::string to_string(const Atom& atom, const Speller& spell) {
 
 }  // namespace
 
-Expr::Expr(Atom atom)
-    : terms_(std::make_shared<std::vector<Term>>(1, Term{{std::move(atom)}, 1})) {}
+Expr::Expr(Atom atom) { hold({Term{{std::move(atom)}, 1}}); }
+
+void Expr::hold(std::vector<Term> terms) {
+  for (const Term& term : terms) {
+    for (const Atom& atom : term.factors) {
+      size_ += atom.is_variable() ? 1 : 1 + atom.a.size_ + atom.b.size_;
+      depth_ = std::max(depth_, 1 + std::max(atom.a.depth_, atom.b.depth_));
+      if (size_ > kMaxSize || depth_ > kMaxDepth) too_large();
+    }
+  }
+  if (!terms.empty()) terms_ = std::make_shared<std::vector<Term>>(std::move(terms));
+}
 
 Expr Expr::dim(int id) { return Expr(Atom{Kind::Dim, id}); }
 
@@ -165,7 +188,7 @@ Expr Expr::sum_of(std::vector<Term> terms, i64 constant) {
   }
   std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
   Expr result(constant);
-  if (!merged.empty()) result.terms_ = std::make_shared<std::vector<Term>>(std::move(merged));
+  result.hold(std::move(merged));
   return result;
 }
 
@@ -185,12 +208,10 @@ Expr operator*(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.constant_, b.constant_);
   if (a == 1) return b;
   if (b == 1) return a;
+  if (a.terms().size() * b.terms().size() > kMaxSize) too_large();
   std::vector<Term> terms;
   for (const Term& x : all_terms(a)) {
     for (const Term& y : all_terms(b)) {
-      if (terms.size() + x.factors.size() + y.factors.size() > kMaxTerms) {
-        throw InputError("an integer expression over dims has more than {} terms", kMaxTerms);
-      }
       Term& term = terms.emplace_back(Term{{}, checked_mul(x.coefficient, y.coefficient)});
       std::merge(x.factors.begin(), x.factors.end(), y.factors.begin(), y.factors.end(),
                  std::back_inserter(term.factors));
@@ -268,14 +289,13 @@ Shape unflatten(const Expr& flat, std::span<const Expr> shape) {
 }
 
 bool surely_nonnegative(const Expr& e) {
+  const auto adds = [](const Term& term) { return term.coefficient > 0; };
+  // Walking the factors twice at every level would take exponential time.
+  if (std::ranges::all_of(e.terms(), adds))
+    return e.constant_term() >= 0 && has_nonnegative_factors(e);
   const Expr worst = worst_case(e);
-  const auto all_factors_nonnegative = [](const Term& term) {
-    return std::ranges::all_of(term.factors, [](const Atom& a) { return surely_nonnegative(a); });
-  };
-  return worst.constant_term() >= 0 && std::ranges::all_of(e.terms(), all_factors_nonnegative) &&
-         std::ranges::all_of(worst.terms(), [&](const Term& term) {
-           return term.coefficient > 0 && all_factors_nonnegative(term);
-         });
+  return worst.constant_term() >= 0 && std::ranges::all_of(worst.terms(), adds) &&
+         has_nonnegative_factors(e) && has_nonnegative_factors(worst);
 }
 
 Expr substitute(const Expr& e, const Substitution& replacement) {

@@ -20,7 +20,7 @@ struct Term;
 ///
 /// It is kept as a polynomial in canonical form, so `==` sees through algebra. A remainder is
 /// written `a - b * (a // b)`; that is what lets the index of a reshape cancel to a plain offset.
-/// Arithmetic that overflows 64 bits throws InputError.
+/// Arithmetic throws InputError if it overflows 64 bits, or if its result is too large to walk.
 class Expr {
  public:
   Expr(i64 constant = 0) : constant_(constant) {}  // NOLINT(google-explicit-constructor)
@@ -38,6 +38,8 @@ class Expr {
   bool is_constant() const { return !terms_; }
   /// The atom that this expression consists of, or null.
   const Atom* as_atom() const;
+  /// How many atoms it has when written out, with those inside other atoms.
+  int size() const { return size_; }
 
   friend Expr operator+(const Expr& a, const Expr& b);
   friend Expr operator*(const Expr& a, const Expr& b);
@@ -50,8 +52,12 @@ class Expr {
   static Expr sum_of(std::vector<Term> terms, i64 constant);
 
  private:
+  void hold(std::vector<Term> terms);
+
   std::shared_ptr<const std::vector<Term>> terms_;
   i64 constant_ = 0;
+  int size_ = 0;
+  int depth_ = 0;
 };
 
 struct Atom {

@@ -10,23 +10,44 @@ namespace {
 /// Past this many stages in one kernel the rest stay kernels of their own. It bounds the code for
 /// programs that read each value through several different views.
 constexpr int kMostInlined = 400;
+constexpr int kLargestIndex = 200;
 constexpr size_t kMostAxes = 2 * kMaxRank;
+
+/// The factors that a plain index may have. Every bucket must come to the same.
+Range plain_factors(const Schedule& schedule) {
+  std::vector<Range> middle;
+  for (const i64 value : schedule.signature->middle()) middle.push_back({value, value});
+  i64 most = 1 << 16;
+  for (const Buffer& buffer : schedule.buffers)
+    most = std::max(most, bounds(buffer.elements, middle).high);
+  return {-most, most};
+}
 
 class Inliner {
  public:
   Inliner(Schedule& schedule, const std::map<BufferId, const Kernel*>& pointwise)
-      : schedule_(schedule), pointwise_(pointwise) {}
+      : schedule_(schedule), pointwise_(pointwise), factors_(plain_factors(schedule)) {}
 
   Rewriter rewriter(std::map<int, Expr> axes) {
     return {schedule_, std::move(axes), [this](const Value& value) { return expand(value); }};
   }
 
  private:
+  /// Each reshape of a transpose doubles an index and multiplies its factors. Once they outgrow
+  /// every tensor, a temporary starts afresh.
+  bool is_tangled(const Shape& index) const {
+    return std::ranges::any_of(index, [&](const Expr& e) {
+      return e.size() > kLargestIndex || !std::ranges::all_of(e.terms(), [&](const Term& term) {
+               return factors_.contains(term.coefficient);
+             });
+    });
+  }
+
   std::optional<ValueId> expand(const Value& load) {
     if (load.kind != Value::Kind::Load || !pointwise_.contains(load.buffer)) return std::nullopt;
     const std::pair key(load.buffer, load.index);
     if (const auto found = expanded_.find(key); found != expanded_.end()) return found->second;
-    if (++count_ > kMostInlined) return std::nullopt;
+    if (++count_ > kMostInlined || is_tangled(load.index)) return std::nullopt;
     const Store& store = pointwise_.at(load.buffer)->stores[0];
     std::map<int, Expr> axes;
     for (size_t i = 0; i < store.index.size(); ++i) {
@@ -37,6 +58,7 @@ class Inliner {
 
   Schedule& schedule_;
   const std::map<BufferId, const Kernel*>& pointwise_;
+  Range factors_;
   std::map<std::pair<BufferId, Shape>, ValueId> expanded_;
   int count_ = 0;
 };

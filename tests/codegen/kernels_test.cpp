@@ -42,6 +42,14 @@ TEST_P(Computing, AFlatIndexIsLogicalWhateverTheStrides) {
   EXPECT_THAT(rig().run(w, {{"x", {3, 4, 4, 2}}})["y"], ElementsAre(1));
 }
 
+TEST_P(Computing, ViewsMayPileUpWithoutEnd) {
+  const std::string shuffles = "y = x" + repeated("; y = reshape(y.T, x.shape)", 20);
+  EXPECT_EQ(rig().check(workload("x: f32[6, 35]", shuffles), {}), "");
+  EXPECT_EQ(
+      rig().check(workload("x: f32[M, 35]", shuffles, R"("dims": {"M": [1, 9]})"), Config{}, {6}),
+      "");
+}
+
 TEST_P(Computing, EmptyAxesGiveIdentities) {
   const Workload w =
       workload("x: f32[2, 0]", "p = prod(x, axis=1); m = max(x, axis=1); y = mean(x, axis=1)",

@@ -97,16 +97,25 @@ TEST(Limits, AreRefusedByName) {
               testing::AnyOf(HasSubstr("2^56"), HasSubstr("64 bits")));
   EXPECT_THAT(input_error([] { parse_job(std::string(100'000, '[')); }),
               HasSubstr("more than 200 levels deep"));
-  std::string lines = "y = x";
-  for (int i = 0; i < 11'000; ++i) lines += "; y = tanh(y)";
-  EXPECT_THAT(error_of("x: f32[4]", lines), HasSubstr("more than 10000 operations"));
+  EXPECT_THAT(error_of("x: f32[4]", "y = x" + repeated("; y = tanh(y)", 11'000)),
+              HasSubstr("more than 10000 operations"));
 }
 
 TEST(Limits, ReusingEachValueTwiceDoesNotBlowUp) {
-  std::string lines = "v = x";
-  for (int i = 0; i < 200; ++i) lines += "; v = v * tanh(v)";
-  const Workload w = workload("x: f32[8, 8]", lines + "; y = sum(v)");
+  const Workload w =
+      workload("x: f32[8, 8]", "v = x" + repeated("; v = v * tanh(v)", 200) + "; y = sum(v)");
   EXPECT_LT(space_of(w).usual().schedule.values.size(), 10'000);
+}
+
+TEST(Limits, FormulasOverDimsDoNotBlowUp) {
+  const auto error = [](const std::string& line, int times) {
+    return error_of("x: f32[M]", "y = x; n = M" + repeated(line, times),
+                    R"("dims": {"M": [1, 9]})");
+  };
+  EXPECT_EQ(error("; n = n // 2", 100), "");
+  EXPECT_THAT(error("; n = n // 2", 300), HasSubstr("200 levels"));
+  for (const char* line : {"; n = n // 3 + n // 5", "; n = n * n", "; y = y[1:-1]"})
+    EXPECT_THAT(error(line, 200), HasSubstr("more than 4096 parts")) << line;
 }
 
 TEST(Spelling, PeoplesHabitsGiveTheSameProgram) {

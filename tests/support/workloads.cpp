@@ -69,6 +69,10 @@ Workload workload(const std::string& inputs, const std::string& program, const s
   return parse_job(job_text(inputs, program, more)).front();
 }
 
+std::string repeated(const std::string& text, int times) {
+  return fmt::format("{}", fmt::join(std::vector(times, text), ""));
+}
+
 const Target& target(const std::string& name) {
   static std::mutex mutex;
   static std::map<std::string, Target> targets;

@@ -33,6 +33,8 @@ Workload workload(const std::string& inputs, const std::string& program,
 std::string job_text(const std::string& inputs, const std::string& program,
                      const std::string& more = "");
 
+std::string repeated(const std::string& text, int times);
+
 /// A built-in target that lives as long as the process.
 const Target& target(const std::string& name = "h100");
 
