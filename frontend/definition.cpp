@@ -36,8 +36,8 @@ Json canonical_dim(const Json& dim) {
     throw InputError("the range of {} must be [low, high]", what);
   const Range range{as_integer(ends[0], "the range of " + what),
                     as_integer(ends[1], "the range of " + what)};
-  if (range.low < 0 || range.low > range.high)
-    throw InputError("the range of {} must have 0 <= low <= high", what);
+  if (!is_range_of_dim(range))
+    throw InputError("the range of {} must have 0 <= low <= high <= 2^62", what);
   const i64 multiple = as_integer(dim.value("multiple_of", Json(1)), "multiple_of of " + what);
   if (multiple < 1) throw InputError("multiple_of of {} must be at least 1", what);
   if (range.high / multiple * multiple < range.low)

@@ -1,9 +1,27 @@
 #include "ir/json.h"
 
+#include <cmath>
+#include <utility>
+
 #include "ir/error.h"
+#include "ir/validate.h"
 
 namespace redtune {
 namespace {
+
+/// The library would cut a fraction off, and wrap what is too large.
+template <class Integer>
+Integer whole(const Json& json) {
+  const double real = json.get<double>();
+  const bool is_i64 =
+      json.is_number_unsigned()
+          ? std::in_range<i64>(json.get<u64>())
+          : json.is_number_integer() || (real == std::floor(real) && std::abs(real) < 0x1p63);
+  if (!is_i64 || !std::in_range<Integer>(json.get<i64>()))
+    throw InputError("{} should be a whole number of at most {} bits", json.dump(),
+                     8 * sizeof(Integer));
+  return json.get<Integer>();
+}
 
 // Each record lists its fields once, for both directions.
 struct Writer {
@@ -16,9 +34,15 @@ struct Writer {
 
 struct Reader {
   const Json& json;
+  void operator()(const char* key, std::vector<i64>& values) const {
+    for (const Json& value : json.at(key)) values.push_back(whole<i64>(value));
+  }
   template <class T>
   void operator()(const char* key, T& value) const {
-    json.at(key).get_to(value);
+    if constexpr (std::is_same_v<T, int> || std::is_same_v<T, i64>)
+      value = whole<T>(json.at(key));
+    else
+      json.at(key).get_to(value);
   }
 };
 
@@ -133,13 +157,13 @@ void to_json(Json& json, const Expr& e) {
 
 void from_json(const Json& json, Expr& e) {
   if (!json.is_array()) {
-    e = json.get<i64>();
+    e = whole<i64>(json);
     return;
   }
   const std::string name = json.at(0);
   e = json.at(1).get<Expr>();
   if (name == "dim") {
-    e = Expr::dim(json[1]);
+    e = Expr::dim(whole<int>(json[1]));
     return;
   }
   for (size_t i = 2; i < json.size(); ++i) {
@@ -160,7 +184,9 @@ void from_json(const Json& json, Expr& e) {
 }
 
 void to_json(Json& json, const Range& range) { json = Json::array({range.low, range.high}); }
-void from_json(const Json& json, Range& range) { range = {json.at(0), json.at(1)}; }
+void from_json(const Json& json, Range& range) {
+  range = {whole<i64>(json.at(0)), whole<i64>(json.at(1))};
+}
 void to_json(Json& json, const Target& target) { target_fields(Writer{json}, target); }
 void from_json(const Json& json, Target& target) { target_fields(Reader{json}, target); }
 
@@ -186,6 +212,7 @@ void from_json(const Json& json, Signature& signature) {
   }
   for (const Json& r : json.at("requirements"))
     requirement_fields(Reader{r}, signature.requirements.emplace_back());
+  validate(signature);
 }
 
 void to_json(Json& json, const Plan& plan) {
@@ -217,7 +244,7 @@ Config config_from_json(const Json& json) {
   Config config;
   for (const auto& [name, value] : json.items()) {
     config[name] =
-        value.is_number_integer() ? Choice(value.get<i64>()) : Choice(value.get<std::string>());
+        value.is_number_integer() ? Choice(whole<i64>(value)) : Choice(value.get<std::string>());
   }
   return config;
 }
@@ -230,7 +257,7 @@ Json point_to_json(const Signature& signature, const Point& point) {
 
 Point point_from_json(const Signature& signature, const Json& json) {
   Point point;
-  for (const Dim& dim : signature.dims) point.push_back(json.at(dim.name));
+  for (const Dim& dim : signature.dims) point.push_back(whole<i64>(json.at(dim.name)));
   return point;
 }
 
@@ -280,10 +307,13 @@ Entry entry_from_json(const Signature& signature, const Json& json) {
   for (size_t i = 0; i < signature.dims.size() && !domain.general; ++i) {
     const std::string& name = signature.dims[i].name;
     const Range range = domain.bucket[i] = json["bucket"].at(name).get<Range>();
-    domain.multiples[i] = multiples.value(name, i64{1});
-    if (range.low < 0 || range.low > range.high || domain.multiples[i] < 1) {
-      throw InputError("the bucket {} is empty or negative in {}", json["bucket"].dump(), name);
-    }
+    domain.multiples[i] = whole<i64>(multiples.value(name, Json(1)));
+    const Range tuned = signature.dims[i].range;
+    if (range.low > range.high || !tuned.contains(range.low) || !tuned.contains(range.high))
+      throw InputError("the bucket {} is empty or leaves the range of {}", json["bucket"].dump(),
+                       name);
+    if (!Range{1, kMaxDimValue}.contains(domain.multiples[i]))
+      throw InputError("multiple_of of {} must be from 1 to 2^62", name);
     domain.typical[i] = middle_of(range, domain.multiples[i]);
   }
   const std::string basis = json.at("basis");
@@ -321,7 +351,7 @@ void from_json(const Json& json, Table& table) {
   table.entries.clear();
   for (const Json& stored : json.at("entries")) {
     Entry& entry = table.entries.emplace_back(entry_from_json(table.signature, stored));
-    stored.at("plan").get_to(entry.plan);
+    validate(stored.at("plan").get_to(entry.plan), table.signature);
     stored.at("cubin").get_to(entry.cubin);
   }
   const auto general =

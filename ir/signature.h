@@ -12,6 +12,8 @@ namespace redtune {
 inline constexpr size_t kMaxDims = 8;
 inline constexpr size_t kMaxArguments = 64;
 inline constexpr size_t kMaxRank = 16;
+/// Of a tuned range's ends and of `multiple_of`, so that rounding one to the other cannot overflow.
+inline constexpr i64 kMaxDimValue = i64{1} << 62;
 
 /// A value for each dim, in the job's order.
 using Point = std::vector<i64>;
@@ -23,6 +25,10 @@ struct Dim {
   i64 multiple_of = 1;
   bool invariant = false;
 };
+
+inline bool is_range_of_dim(Range range) {
+  return 0 <= range.low && range.low <= range.high && range.high <= kMaxDimValue;
+}
 
 struct Argument {
   std::string name;

@@ -55,6 +55,10 @@ Target checked_target(Target target) {
       std::min(target.bandwidth_gbs, target.clock_ghz) <= 0) {
     throw InputError("every figure of a GPU must be positive");
   }
+  if (std::max({target.sm_count, target.threads_per_sm, target.blocks_per_sm}) > 1 << 16 ||
+      std::max({target.shared_per_sm, target.shared_per_block, target.l2_bytes}) > i64{1} << 40)
+    throw InputError(
+        "a GPU may have at most 2^16 SMs, threads or blocks an SM, and 2^40 bytes of any cache");
   if (target.max_cluster > (target.arch < 90 ? 1 : 16))
     throw InputError("clusters need arch 90 or later, and have at most 16 blocks");
   return target;
