@@ -66,6 +66,10 @@ std::vector<Table> tables_for_target(const Request& request) {
   return tables_for(std::move(tables), request.target);
 }
 
+std::vector<Table> all_or_target_tables(const Request& request) {
+  return request.target.empty() ? read_tables(request.database) : tables_for_target(request);
+}
+
 const Table& table_named(const std::vector<Table>& tables, const std::string& name) {
   std::vector<std::string> names;
   for (const Table& table : tables) {

@@ -27,6 +27,8 @@ std::vector<Record> selected_records(std::vector<Record> records, const Request&
 
 /// The tables for `--target`; without it, for the only target, or else for this machine's GPU.
 std::vector<Table> tables_for_target(const Request& request);
+/// The tables for `--target`; without it, those of every GPU.
+std::vector<Table> all_or_target_tables(const Request& request);
 const Table& table_named(const std::vector<Table>& tables, const std::string& name);
 
 /// `--target`; without it, this machine's first GPU, or else an H100.

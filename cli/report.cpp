@@ -123,8 +123,7 @@ void report_command(const Request& request) {
   Html summary;
   Html sections;
   size_t number = 0;
-  for (const Table& table : selected_tables(
-           request.target.empty() ? database.tables() : tables_for_target(request), request)) {
+  for (const Table& table : selected_tables(all_or_target_tables(request), request)) {
     summary += summary_row(table, ++number);
     sections += section_of(table, database.trials(study_of(table)), number);
   }

@@ -28,8 +28,7 @@ void write_cinn_files(const Request& request, const std::vector<Table>& tables) 
 }  // namespace
 
 void export_command(const Request& request) {
-  const std::vector<Table> tables = selected_tables(
-      request.target.empty() ? read_tables(request.database) : tables_for_target(request), request);
+  const std::vector<Table> tables = selected_tables(all_or_target_tables(request), request);
   if (request.format == "cinn") {
     write_cinn_files(request, tables);
   } else if (request.format == "trials") {
