@@ -27,7 +27,7 @@ Eigen::MatrixXd embed(const std::vector<const Sample*>& samples) {
     points(0, i) = std::log(samples[i]->prediction.time_us);
     for (const auto& [name, choice] : *samples[i]->config) {
       const i64* number = std::get_if<i64>(&choice);
-      const double weight = name.find("b.") == std::string::npos ? 1 : kLaterKernels;
+      const double weight = is_minor(name) ? kLaterKernels : 1;
       points(rows[key(name, choice)], i) =
           weight * (number != nullptr ? kPerDoubling * std::log2(static_cast<double>(*number))
                                       : kPerSwitch / 2);

@@ -15,4 +15,8 @@ std::string to_string(const Config& config) {
   return text;
 }
 
+bool is_minor(std::string_view decision) { return decision.find("b.") != std::string_view::npos; }
+
+size_t fingerprint(const Config& config) { return std::hash<std::string>()(to_string(config)); }
+
 }  // namespace redtune

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "ir/integers.h"
@@ -19,5 +20,11 @@ inline constexpr int kSearchSpaceVersion = 1;
 std::string to_string(const Choice& choice);
 /// Such as `tree_reduce_num=128 warp_num=4`.
 std::string to_string(const Config& config);
+
+/// Whether a decision belongs to a small kernel that only merges partial results.
+bool is_minor(std::string_view decision);
+
+/// Stands for a config where thousands must be remembered. It is never stored.
+size_t fingerprint(const Config& config);
 
 }  // namespace redtune

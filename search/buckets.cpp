@@ -16,7 +16,7 @@ std::vector<Contender> contenders_of(const DomainSearch& search) {
   for (const Attempt* attempt : ranking) {
     const double regret = std::max(1.0, attempt->score() / ranking.front()->score());
     if (regret <= kAsGood)
-      contenders.push_back({attempt->build, {search.timing_of(*attempt)}, regret});
+      contenders.push_back({*attempt->build, {search.timing_of(*attempt)}, regret});
   }
   return contenders;
 }

@@ -31,6 +31,11 @@ std::shared_future<Compiled> Builder::compile(const Build& build) {
   return binary;
 }
 
+void Builder::forget(const Build& build) {
+  const std::scoped_lock lock(mutex_);
+  binaries_.erase(build.source);
+}
+
 void Builder::add_to(Table& table, Entry entry, const Build& build) {
   const Compiled compiled = compile(build).get();
   if (compiled.binary.empty())

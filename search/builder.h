@@ -35,6 +35,8 @@ class Builder {
   Build generate(const Candidate& candidate) const;
   /// Starts compiling, unless that source has been asked for already.
   std::shared_future<Compiled> compile(const Build& build);
+  /// Frees the build's binary. Asking for it again compiles it again.
+  void forget(const Build& build);
   /// Gives `entry` the build's plan and cubin, and appends it. Throws if it does not compile.
   void add_to(Table& table, Entry entry, const Build& build);
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
+#include "ir/hash.h"
 #include "ir/json.h"
 #include "rules/cinn.h"
 
@@ -12,6 +14,7 @@ namespace {
 constexpr double kHopeless = 1.3;  // Times the best so far.
 constexpr double kAtTheFloor = 1.01;
 constexpr double kTie = 1.005;
+constexpr size_t kMostInTheRunning = 256;
 constexpr std::chrono::microseconds kPoll(200);
 
 }  // namespace
@@ -24,11 +27,11 @@ DomainSearch::DomainSearch(const Workload& workload, Lab& lab, Domain domain, Se
 std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
   Build build = lab_.builder().generate(candidate);
   const auto [entry, fresh] =
-      by_code_.emplace(build.source + Json(build.code.plan).dump(), nullptr);
+      by_code_.emplace(stable_hash(build.source + Json(build.code.plan).dump()), nullptr);
   if (fresh) {
     const Prediction whole = predict_over_domain(settings_.model, candidate.schedule);
     entry->second = &attempts_.emplace_back(
-        Attempt{std::move(build), summation_order(candidate), whole,
+        Attempt{std::make_unique<Build>(std::move(build)), summation_order(candidate), whole,
                 whole.time_us / settings_.model.predict(candidate.schedule).time_us});
   }
   return {entry->second, fresh};
@@ -88,7 +91,7 @@ void DomainSearch::begin(const std::vector<Config>& seeds) {
 
 Attempt* DomainSearch::submit(const Candidate& candidate) {
   const auto [attempt, fresh] = enter(candidate);
-  if (fresh) in_flight_.emplace_back(attempt, lab_.builder().compile(attempt->build));
+  if (fresh) in_flight_.emplace_back(attempt, lab_.builder().compile(*attempt->build));
   return attempt;
 }
 
@@ -111,11 +114,23 @@ void DomainSearch::screen_until(size_t left) {
                                 ? std::numeric_limits<double>::max()
                                 : kHopeless * ranked.front()->score() / attempt.to_domain;
     const Trial& trial = trials.emplace_back(
-        lab_.screen(attempt.build, attempt.prediction.time_us / attempt.to_domain, hopeless));
+        lab_.screen(*attempt.build, attempt.prediction.time_us / attempt.to_domain, hopeless));
     attempt.time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
   lab_.record(std::move(trials));
+  retire_the_slowest();
+}
+
+void DomainSearch::retire_the_slowest() {
+  const std::vector<const Attempt*> ranked = ranking();
+  if (ranked.size() <= kMostInTheRunning) return;
+  const std::set slowest(ranked.begin() + kMostInTheRunning, ranked.end());
+  for (Attempt& attempt : attempts_) {
+    if (!slowest.contains(&attempt)) continue;
+    lab_.builder().forget(*std::exchange(attempt.build, nullptr));
+    std::string().swap(attempt.order);
+  }
 }
 
 std::vector<std::optional<double>> DomainSearch::try_all(const std::vector<Candidate>& candidates) {
@@ -155,7 +170,7 @@ void DomainSearch::run(Allowance allowance) {
          !has_stalled(allowance.patience)) {
     std::vector<Sample> tried;
     for (const Attempt* attempt : ranking())
-      tried.push_back({&attempt->build.config, attempt->prediction, attempt->score()});
+      tried.push_back({&attempt->build->config, attempt->prediction, attempt->score()});
     const std::vector<Candidate> candidates = propose(
         tried, std::min<size_t>(settings_.batch - in_flight_.size(), allowance.trials - trials()));
     if (candidates.empty()) break;
@@ -174,20 +189,20 @@ void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent
   for (Attempt& attempt : attempts_) {
     const auto place = std::ranges::find(ranked, &attempt);
     if (place == ranked.end() || (std::cmp_greater_equal(place - ranked.begin(), finalists) &&
-                                  attempt.build.config != incumbent))
+                                  attempt.build->config != incumbent))
       continue;
-    builds.push_back(&field.emplace_back(&attempt)->build);
+    builds.push_back(field.emplace_back(&attempt)->build.get());
   }
   const std::vector<double> times = field.empty() ? std::vector<double>() : lab_.race(builds);
   for (size_t i = 0; i < field.size(); ++i) {
     if (!times.empty()) field[i]->time_us = times[i];
     // One that passed before has failed now, so its results are not to be trusted.
-    else if (!lab_.passes(field[i]->build, domain().typical))
+    else if (!lab_.passes(*field[i]->build, domain().typical))
       field[i]->time_us.reset();
   }
   if (times.empty()) return;
   winner_ = *std::ranges::min_element(field, {}, [&](const Attempt* attempt) {
-    return attempt->score() / (attempt->build.config == incumbent ? kTie : 1);
+    return attempt->score() / (attempt->build->config == incumbent ? kTie : 1);
   });
 }
 
@@ -198,7 +213,8 @@ void DomainSearch::hold_to(const Order& order) {
 }
 
 bool DomainSearch::counts(const Attempt& attempt) const {
-  return attempt.time_us && (order_.name().empty() || attempt.order == order_.name());
+  return attempt.build && attempt.time_us &&
+         (order_.name().empty() || attempt.order == order_.name());
 }
 
 Timing DomainSearch::timing_of(const Attempt& attempt) const {

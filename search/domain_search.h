@@ -12,7 +12,7 @@
 namespace redtune {
 
 struct Attempt {
-  Build build;
+  std::unique_ptr<Build> build;        ///< Null once the attempt has fallen out of the running.
   std::string order;                   ///< Of summation.
   Prediction prediction;               ///< Over the whole domain.
   double to_domain = 1;                ///< That, over the prediction at the typical point.
@@ -54,7 +54,7 @@ class DomainSearch {
   /// From now on only schedules that sum in this order count.
   void hold_to(const Order& order);
 
-  /// The attempts that passed, the winner first and the rest by time.
+  /// The attempts that passed and are still in the running, the winner first and the rest by time.
   std::vector<const Attempt*> ranking() const;
   /// An attempt that passed, beside the floor and CINN's default.
   Timing timing_of(const Attempt& attempt) const;
@@ -71,6 +71,8 @@ class DomainSearch {
   Attempt* submit(const Candidate& candidate);
   /// Screens and records attempts as they come from the compilers, until `left` are in flight.
   void screen_until(size_t left);
+  /// Frees the code of all but the best attempts, so that a long search needs no more memory.
+  void retire_the_slowest();
   std::vector<Candidate> propose(std::span<const Sample> tried, size_t count);
   bool counts(const Attempt& attempt) const;
   bool has_stalled(i64 patience) const;
@@ -82,7 +84,7 @@ class DomainSearch {
   std::unique_ptr<Terrain> terrain_;
   std::unique_ptr<Strategy> strategy_;
   std::deque<Attempt> attempts_;
-  std::map<std::string, Attempt*> by_code_;
+  std::map<std::string, Attempt*> by_code_;  ///< By the hash of source and plan.
   std::deque<std::pair<Attempt*, std::shared_future<Compiled>>> in_flight_;
   const Attempt* winner_ = nullptr;
   i64 inherited_ = 0;

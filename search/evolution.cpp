@@ -10,6 +10,7 @@ constexpr size_t kParents = 2;
 constexpr size_t kMates = 8;
 constexpr int kCrossings = 12;
 constexpr size_t kLargestPool = 1000;
+constexpr size_t kMostDropped = 10 * kLargestPool;
 constexpr size_t kRandomPickEvery = 6;
 constexpr double kDaring = 1;
 
@@ -34,12 +35,12 @@ std::vector<Sample> family_leaders(std::vector<Sample> pool) {
 }  // namespace
 
 void Evolution::add(std::optional<Proposal> proposal) {
-  if (proposal && seen_.insert(proposal->config).second)
+  if (proposal && seen_.insert(fingerprint(proposal->config)).second)
     pool_.emplace(std::move(proposal->config), proposal->prediction);
 }
 
 void Evolution::mutate(const Config& parent) {
-  if (!mutated_.insert(parent).second) return;
+  if (!mutated_.insert(fingerprint(parent)).second) return;
   for (Proposal& child : terrain_.neighbours(parent, random_)) add(std::move(child));
 }
 
@@ -73,7 +74,9 @@ void Evolution::breed(std::span<const Sample> tried) {
     }
     add(terrain_.nearest(child));
   }
-  std::erase_if(parents, [&](const Sample& sample) { return mutated_.contains(*sample.config); });
+  std::erase_if(parents, [&](const Sample& sample) {
+    return mutated_.contains(fingerprint(*sample.config));
+  });
   for (size_t i = 0; i < std::min(kParents, parents.size()); ++i) mutate(*parents[i].config);
 }
 
@@ -91,6 +94,7 @@ const Config& Evolution::random_pick(const std::vector<Sample>& pool) {
 
 Proposal Evolution::take(const Config& config) {
   ++picks_;
+  taken_.insert(fingerprint(config));
   ++picks_by_family_[family_of(config)];
   auto node = pool_.extract(config);
   return {std::move(node.key()), node.mapped()};
@@ -100,9 +104,11 @@ std::vector<Proposal> Evolution::propose(std::span<const Sample> tried, size_t c
   const bool first = seen_.empty();
   if (first) evolve_unmeasured();
   for (const Sample& sample : tried) {
-    seen_.insert(*sample.config);
+    seen_.insert(*taken_.insert(fingerprint(*sample.config)).first);
     pool_.erase(*sample.config);
   }
+  // Those that fell out of the pool get another chance, and take no room for ever.
+  if (seen_.size() > taken_.size() + kMostDropped) seen_ = taken_;
   breed(tried);
   const int draws = pool_.size() < count ? settings_.draws : first ? 0 : settings_.draws / 20;
   for (int i = 0; i < draws; ++i) add(terrain_.draw(random_));

@@ -29,8 +29,10 @@ class Evolution final : public Strategy {
   Terrain& terrain_;
   StrategySettings settings_;
   Random random_;
-  std::set<Config> seen_;
-  std::set<Config> mutated_;
+  std::set<size_t>
+      seen_;  ///< Fingerprints of those that have lately been in the pool, and of all taken.
+  std::set<size_t> taken_;
+  std::set<size_t> mutated_;
   std::map<Config, Prediction> pool_;
   std::map<std::string, int> picks_by_family_;
   size_t picks_ = 0;

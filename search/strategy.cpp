@@ -17,11 +17,11 @@ class Blind final : public Strategy {
 
   std::vector<Proposal> propose(std::span<const Sample> tried, size_t count) override {
     constexpr int kMostMisses = 2000;
-    for (const Sample& sample : tried) seen_.insert(*sample.config);
+    for (const Sample& sample : tried) seen_.insert(fingerprint(*sample.config));
     std::vector<Proposal> picks;
     for (int misses = 0; picks.size() < count && misses < kMostMisses;) {
       std::optional<Proposal> proposal = at_random_ ? terrain_.draw(random_) : terrain_.next();
-      if (proposal && seen_.insert(proposal->config).second)
+      if (proposal && seen_.insert(fingerprint(proposal->config)).second)
         picks.push_back(*std::move(proposal));
       else if (at_random_ || !proposal)
         ++misses;
@@ -33,7 +33,7 @@ class Blind final : public Strategy {
   Terrain& terrain_;
   bool at_random_;
   Random random_;
-  std::set<Config> seen_;
+  std::set<size_t> seen_;
 };
 
 }  // namespace

@@ -68,7 +68,7 @@ void Survey::visit(Allowance allowance, const std::function<void(Site&, Allowanc
     work(site, own);
     const std::vector<const Attempt*> ranking = site.search.ranking();
     const std::scoped_lock lock(leaders_);
-    if (!ranking.empty()) site.leader = ranking.front()->build.config;
+    if (!ranking.empty()) site.leader = ranking.front()->build->config;
   });
 }
 

@@ -9,6 +9,7 @@ namespace redtune {
 namespace {
 
 constexpr int kDoubleMoves = 24;
+constexpr size_t kMostPredictions = 1 << 14;
 
 /// The choices next to the one taken; for a named option, all the others.
 std::vector<Choice> alternatives(const Decision& decision) {
@@ -43,9 +44,10 @@ Prediction predict_over_domain(const Model& model, Schedule schedule) {
 std::optional<Proposal> SpaceTerrain::follow(const Policy& policy) {
   std::optional<Candidate> candidate = order_.build(space_, policy);
   if (!candidate) return std::nullopt;
-  const auto [known, fresh] = predictions_.try_emplace(candidate->config);
+  if (predictions_.size() == kMostPredictions) predictions_.clear();
+  const auto [known, fresh] = predictions_.try_emplace(fingerprint(candidate->config));
   if (fresh) known->second = predict_over_domain(model_, std::move(candidate->schedule));
-  return Proposal{known->first, known->second};
+  return Proposal{std::move(candidate->config), known->second};
 }
 
 std::optional<Proposal> SpaceTerrain::draw(Random& random) {

@@ -45,7 +45,7 @@ class SpaceTerrain final : public Terrain {
   Space& space_;
   Order order_;
   Model model_;
-  std::map<Config, Prediction> predictions_;
+  std::map<size_t, Prediction> predictions_;  ///< By fingerprint.
   /// The choices that `next` takes, decision by decision; nothing once it has been through all.
   std::optional<std::vector<size_t>> path_{std::in_place};
 };
@@ -53,10 +53,5 @@ class SpaceTerrain final : public Terrain {
 /// The model's geometric mean over the domain: at its typical point, and towards its corners. A
 /// schedule is timed at one shape but serves them all, and may suit only part of them.
 Prediction predict_over_domain(const Model& model, Schedule schedule);
-
-/// Whether a decision belongs to a small kernel that only merges partial results.
-inline bool is_minor(std::string_view decision) {
-  return decision.find("b.") != std::string_view::npos;
-}
 
 }  // namespace redtune

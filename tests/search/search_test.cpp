@@ -131,6 +131,23 @@ TEST_P(Tuning, InvariantBucketsGiveTheSameBitsAtEveryBatchSize) {
   EXPECT_EQ(verdict.batches, 24);
 }
 
+TEST_P(Tuning, SeveralDevicesShareAJobAndItsDatabase) {
+  if (on_gpu()) GTEST_SKIP() << "two workers on one GPU would disturb each other";
+  CompilePool compilers(redtune_program(), GetParam());
+  std::deque<Meter> meters;
+  std::array<Progress, 2> counts;
+  std::vector<Equipment> devices;
+  for (Progress& count : counts) {
+    Meter& meter = meters.emplace_back(Meter::Settings{redtune_program(), 0, target()}, compilers);
+    devices.push_back({meter.target(), compilers, &meter, database, count});
+  }
+  tune_job({workload("x: f32[8, 256]", "y = sum(x, axis=1)"),
+            workload("x: f32[8, 256]", "y = sum(x, axis=0)", R"("name": "v")")},
+           devices, {.trials = 4}, [](const Outcome& outcome) { EXPECT_EQ(outcome.error, ""); });
+  for (const Progress& count : counts) EXPECT_EQ(count.trials, 4);
+  EXPECT_EQ(database.tables().size(), 2);
+}
+
 TEST_P(Tuning, ItsTrialsCanBeReplayed) {
   tune(workload("x: f32[8, 256]", "y = max(x, axis=1)"), 8);
   const std::vector<Record> records = decode_records(encode_records(database, database.tables()));
