@@ -17,3 +17,10 @@ gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO
   PROPERTIES TIMEOUT 600)
 gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_executable(redtune_fuzz EXCLUDE_FROM_ALL fuzz/program/main.cpp fuzz/mutation.cpp fuzz/parsers.cpp)
+  target_link_libraries(redtune_fuzz PRIVATE redtune_frontend redtune_rules redtune_codegen redtune_runtime)
+  target_link_options(redtune_fuzz PRIVATE -fsanitize=fuzzer)
+  target_compile_definitions(redtune_fuzz PRIVATE REDTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()
