@@ -35,6 +35,8 @@ class WorkloadBuilder {
   Workload build(const std::string& name, const Json& definition) && {
     workload_.name = name;
     workload_.definition = definition.dump();
+    if (workload_.definition.size() > kMaxWorkloadBytes)
+      throw InputError("it is longer than the limit of {} bytes", kMaxWorkloadBytes);
     for (const Json& dim : definition["dims"]) add_dim(dim);
     for (const Json& input : definition["inputs"]) add_input(input);
     for (int i = 0; i < std::ssize(signature_.arguments); ++i)
@@ -114,6 +116,8 @@ class WorkloadBuilder {
 
   void run(const std::string& line) {
     for (const auto& [target, value] : parse_assignments(line)) {
+      if (++statements_ > kMaxStatements)
+        throw InputError("the program has more than {} statements", kMaxStatements);
       if (target.is_name("None") || target.is_name("True") || target.is_name("False") ||
           target.is_name("...")) {
         throw SourceError(target.position, "cannot assign to {}", target.text);
@@ -192,6 +196,7 @@ class WorkloadBuilder {
   Signature& signature_ = workload_.signature;
   Tensors tensors_{workload_.program, signature_};
   Evaluator evaluator_{tensors_};
+  int statements_ = 0;
 };
 
 Workload build_workload(const std::string& name, const Json& json) {

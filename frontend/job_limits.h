@@ -6,6 +6,8 @@
 namespace redtune {
 
 inline constexpr i64 kMaxJobBytes = 16 << 20;
+inline constexpr size_t kMaxWorkloadBytes = 1 << 20;
+inline constexpr int kMaxStatements = 20'000;
 inline constexpr int kMaxNesting = 200;
 inline constexpr int kMaxNodes = 10'000;
 inline constexpr i64 kMaxTensorBytes = i64{1} << 56;

@@ -99,6 +99,10 @@ TEST(Limits, AreRefusedByName) {
               HasSubstr("more than 200 levels deep"));
   EXPECT_THAT(error_of("x: f32[4]", "y = x" + repeated("; y = tanh(y)", 11'000)),
               HasSubstr("more than 10000 operations"));
+  EXPECT_THAT(error_of("x: f32[4]", repeated("y = x; ", 20'001)),
+              HasSubstr("more than 20000 statements"));
+  EXPECT_THAT(error_of("x: f32[4]", "y = x[" + repeated("0,", 600'000) + "]"),
+              HasSubstr("limit of 1048576 bytes"));
 }
 
 TEST(Limits, ReusingEachValueTwiceDoesNotBlowUp) {
