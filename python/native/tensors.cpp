@@ -104,6 +104,13 @@ void Framework::view_torch(nb::handle tensor, const std::string& name, TensorVie
     view.shape[axis] = nb::cast<i64>(shape[axis]);
     view.strides[axis] = nb::cast<i64>(strides[axis]);
   }
+  // PyTorch conjugates by setting a flag, which the imaginary part inherits as a negation. Asking
+  // takes time, so tensors that can be neither are spared.
+  const bool complex = view.type && is_complex(*view.type);
+  if ((complex && tensor.attr("is_conj")().is(Py_True)) ||
+      (std::ranges::count(view.layout().strides, 1) == 0 && tensor.attr("is_neg")().is(Py_True)))
+    throw InputError("{0} is a lazy conjugate or negation; pass {0}.resolve_conj().resolve_neg()",
+                     name);
 }
 
 void Framework::view(nb::handle tensor, const std::string& name, bool writable,

@@ -24,6 +24,15 @@ def test_narrow_types_need_no_job_file(device):
     assert torch.equal(scaled(x), x - x.amax(-1, keepdim=True))
 
 
+def test_a_lazy_conjugate_is_not_read_as_the_original(device):
+    z = torch.tensor([1 + 2j, 3 + 4j], device=device)
+    total = redtune.compile("y = sum(z)", {"z": z})
+    assert total(z.conj().resolve_conj()) == 4 - 6j
+    for lazy in z.conj(), z.conj().imag:
+        with pytest.raises(ValueError, match="lazy conjugate"):
+            total(lazy)
+
+
 def test_gradients_are_not_dropped_silently(ops, device):
     x = torch.ones(2**18, device=device, requires_grad=True)
     with pytest.raises(ValueError, match="requires a gradient"):
