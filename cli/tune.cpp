@@ -102,7 +102,11 @@ void tune_command(const Request& request) {
       static_cast<double>(progress.trials) / seconds);
   const auto failed = std::ranges::count_if(
       outcomes, [](const Outcome& outcome) { return !outcome.error.empty(); });
-  if (failed > 0) throw WorkError("{} of {} workloads failed", failed, outcomes.size());
+  if (failed == 0) return;
+  const std::string message = fmt::format("{} of {} workloads failed", failed, outcomes.size());
+  if (std::ranges::count(outcomes, true, &Outcome::is_input_at_fault) == failed)
+    throw InputError("{}", message);
+  throw WorkError("{}", message);
 }
 
 void worker_command(const std::string& role) {

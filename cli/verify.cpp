@@ -25,6 +25,11 @@ void verify_command(const Request& request) {
       fmt::print(", {} batch sizes compared bit for bit", verdict.batches);
     fmt::print("\n");
     for (const std::string& problem : verdict.problems) fmt::print("  {}\n", problem);
+    for (const std::string& dim : verdict.unchecked)
+      fmt::print(
+          "  invariance over {0} was not checked: that needs {0} as a whole axis of the inputs and "
+          "of an output\n",
+          dim);
     std::fflush(stdout);
     failed += static_cast<int>(!verdict.problems.empty());
   }

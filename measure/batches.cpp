@@ -106,6 +106,20 @@ class BatchComparison {
 
 }  // namespace
 
+bool has_plain_rows(const Signature& signature, size_t dim) {
+  const Expr rows = Expr::dim(static_cast<int>(dim));
+  bool found = false;
+  bool hidden = false;
+  for (const Argument& argument : signature.arguments) {
+    for (const Expr& extent : argument.shape) {
+      found |= argument.is_output && extent == rows;
+      if (argument.is_output || extent == rows) continue;
+      for_each_atom(extent, [&](const Atom& atom) { hidden |= Expr(atom) == rows; });
+    }
+  }
+  return found && !hidden;
+}
+
 std::string compare_batches(TaskRunner& tasks, const Workload& workload, const Operation& operation,
                             const Point& whole, size_t dim, const std::vector<i64>& sizes) {
   constexpr size_t kMisalignedEvery = 16;

@@ -59,7 +59,8 @@ class Job {
         } catch (const Interrupted&) {
           throw;
         } catch (const Error& error) {
-          outcome = {workload.name, error.what()};
+          outcome = {workload.name, error.what(),
+                     dynamic_cast<const InputError*>(&error) != nullptr};
         }
         outcome.seconds += earlier;
         finished_(outcome);

@@ -11,7 +11,8 @@ namespace redtune {
 /// How the tuning of one workload went.
 struct Outcome {
   std::string workload;
-  std::string error = {};  ///< If this is set, nothing else is.
+  std::string error = {};  ///< If this is set, there are no results.
+  bool is_input_at_fault = false;
   Basis basis = Basis::Predicted;
   bool published = true;  ///< False if a measured table stands in the way of this predicted one.
   size_t buckets = 0;

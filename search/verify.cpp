@@ -46,6 +46,10 @@ void check_entries(const Workload& workload, const Table& table, TaskRunner& tas
 void check_invariance(const Workload& workload, const Table& table, size_t dim, TaskRunner& tasks,
                       i64 most_bytes, Verdict& verdict) {
   const Signature& signature = workload.signature;
+  if (!has_plain_rows(signature, dim)) {
+    verdict.unchecked.push_back(signature.dims[dim].name);
+    return;
+  }
   Point whole = signature.middle();
   whole[dim] = signature.dims[dim].range.high;
   while (whole[dim] > 1 &&

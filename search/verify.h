@@ -12,6 +12,7 @@ struct Verdict {
   i64 checks = 0;   ///< Pairs of an entry and a shape, compared with the reference.
   i64 batches = 0;  ///< Batch sizes, compared bit for bit.
   std::vector<std::string> problems;
+  std::vector<std::string> unchecked;  ///< Invariant dims whose rows could not be told apart.
 };
 
 /// Checks every entry at its timed point and its edges, on ordinary and special values, and each

@@ -63,24 +63,24 @@ def tune(ray: Any, order: Order, database: Path, shards: int | None, on_gpus: bo
     task = ray.remote(num_gpus=int(on_gpus), max_retries=RETRIES)(tune_shard)
     shared = ray.put(order)
     waiting = [task.remote(shared, f"{i}/{shards}") for i in range(shards)]
-    errors = []
+    errors: list[Exception] = []
     while waiting:
         (ended,), waiting = ray.wait(waiting)
         try:
             content, report, error = ray.get(ended)
         except ray.exceptions.RayError as lost:
             content, report, error = None, "", lost
-        if isinstance(error, ValueError):
-            raise InputError(str(error))
         if content:
             with tempfile.NamedTemporaryFile(suffix=".db") as part:
                 Path(part.name).write_bytes(content)
                 command.run("merge", part.name, "-o", database)
+        news = error if str(error) not in map(str, errors) else None
         errors += [error] if error else []
         print(report, end="", flush=True)
-        print(f"[{shards - len(waiting)}/{shards} shards]", error or "", file=sys.stderr)
+        print(f"[{shards - len(waiting)}/{shards} shards]", news or "", file=sys.stderr)
     if errors:
-        raise WorkError(f"{len(errors)} of {shards} shards failed; the same command resumes")
+        kind = InputError if all(isinstance(error, ValueError) for error in errors) else WorkError
+        raise kind(f"{len(errors)} of {shards} shards failed; the same command resumes")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -98,6 +98,21 @@ TEST_F(Commands, BadUsageAndBadJobsGiveStatusTwoAndCreateNothing) {
   EXPECT_FALSE(std::filesystem::exists(desk / "a.db"));
 }
 
+TEST_F(Commands, ARangeWithoutAValidShapeIsABadJob) {
+  desk.write("job.json", job_text("x: f32[M]", "y = x[9]", R"("dims": {"M": [1, 8]})"));
+  expect_bad_input("tune job.json --db a.db --target h100",
+                   "no shape in its dims' ranges is valid");
+}
+
+TEST_F(Commands, VerifySaysWhenItCannotCompareBatches) {
+  desk.write("job.json", job_text("x: f32[M, 2, 3]", "y = reshape(sum(x, axis=2), -1)",
+                                  R"("dims": {"M": [1, 4]}, "invariant_over": ["M"])"));
+  tune("a.db");
+  const std::string text = desk.output("verify --db a.db --backend cpu");
+  EXPECT_THAT(text, HasSubstr("0 batch sizes compared"));
+  EXPECT_THAT(text, HasSubstr("invariance over M was not checked"));
+}
+
 TEST_F(Commands, DiffFailsOnSlowdownsAndChangedOrders) {
   desk.write("job.json", job_text("x: f32[64, 4096]", "y = sum(x, axis=1)"));
   tune("a.db");

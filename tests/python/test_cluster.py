@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import redtune
 from redtune import command
 
 pytest.importorskip("ray")
@@ -59,3 +61,15 @@ def test_a_cluster_that_loses_a_worker_finds_the_winners_of_one_process(job, tmp
     assert ray.returncode == 0
     command.run("tune", job, "--db", tmp_path / "alone.db", *FLAGS)
     assert export(tmp_path / "cluster.db") == export(tmp_path / "alone.db")
+
+
+def test_a_bad_workload_costs_its_shard_nothing_else(job, tmp_path):
+    good = json.loads(job.read_text())["workloads"][-1]
+    bad = good | {"name": "bad", "dims": {"M": [1, 8]}, "program": ["y = x[:M][9]"]}
+    (tmp_path / "job.json").write_text(json.dumps({"workloads": [bad, good]}))
+    arguments = [tmp_path / "job.json", "--db", tmp_path / "a.db", "--shards", "1", *FLAGS]
+    ray = subprocess.run(
+        [sys.executable, "-c", DRIVER, *arguments], env=os.environ | QUIET, check=False
+    )
+    assert ray.returncode == command.BAD_INPUT
+    assert list(redtune.open(tmp_path / "a.db", "cpu")) == [good["name"]]
