@@ -31,8 +31,9 @@ std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
   if (fresh) {
     const Prediction whole = predict_over_domain(settings_.model, candidate.schedule);
     entry->second = &attempts_.emplace_back(
-        Attempt{std::make_unique<Build>(std::move(build)), summation_order(candidate), whole,
+        Attempt{nullptr, summation_order(candidate), whole,
                 whole.time_us / settings_.model.predict(candidate.schedule).time_us});
+    entry->second->build = std::make_unique<Build>(std::move(build));
   }
   return {entry->second, fresh};
 }
