@@ -1,5 +1,7 @@
 #include "tests/support/workloads.h"
 
+#include <fmt/ranges.h>
+
 #include <map>
 #include <mutex>
 #include <sstream>
