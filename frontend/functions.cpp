@@ -201,8 +201,9 @@ class Call {
     bind({"x", "min", "max"});
     Operand x = evaluator_.value(need("x"));
     for (const auto& [limit, op] : {std::pair("min", Op::Maximum), std::pair("max", Op::Minimum)}) {
-      x = given(limit) != nullptr ? apply(tensors_, op, {x, evaluator_.value(need(limit))})
-                                  : apply(tensors_, op, {x, x});
+      // Not inside the braces, where GCC 12 unwinds wrongly if it throws.
+      const Operand bound = given(limit) != nullptr ? evaluator_.value(need(limit)) : x;
+      x = apply(tensors_, op, {x, bound});
     }
     return x;
   }
