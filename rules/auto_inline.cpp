@@ -25,8 +25,8 @@ Range plain_factors(const Schedule& schedule) {
 
 class Inliner {
  public:
-  Inliner(Schedule& schedule, const std::map<BufferId, const Kernel*>& pointwise)
-      : schedule_(schedule), pointwise_(pointwise), factors_(plain_factors(schedule)) {}
+  Inliner(Schedule& schedule, const std::map<BufferId, const Kernel*>& pointwise, Range factors)
+      : schedule_(schedule), pointwise_(pointwise), factors_(factors) {}
 
   Rewriter rewriter(std::map<int, Expr> axes) {
     return {schedule_, std::move(axes), [this](const Value& value) { return expand(value); }};
@@ -91,13 +91,14 @@ void auto_inline(Schedule& schedule, Chooser& /*choose*/) {
     if (schedule.values_of(kernel, Value::Kind::Reduce).empty())
       pointwise[kernel.stores[0].buffer] = &kernel;
   }
+  const Range factors = plain_factors(schedule);
   std::vector<Kernel> kept;
   std::set<BufferId> needed;
   for (auto original = schedule.kernels.rbegin(); original != schedule.kernels.rend(); ++original) {
     const BufferId result = original->stores[0].buffer;
     if (schedule.argument(result) == nullptr && !needed.contains(result)) continue;
     Kernel& kernel = kept.emplace_back(*original);
-    Inliner inliner(schedule, pointwise);
+    Inliner inliner(schedule, pointwise, factors);
     kernel.stores = inliner.rewriter({}).stores(kernel.stores);
     while (split_a_divided_axis(schedule, kernel)) {
     }
