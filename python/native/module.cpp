@@ -121,12 +121,29 @@ void define_sources(nb::module_& module) {
       .def("bind", &Source::bind);
 }
 
+/// The base of the package's Op, so that a call runs no Python code of ours.
+struct Caller {
+  nb::object bound;
+  nb::object frameworks;  ///< By the type of a tensor.
+  size_t first_tensor;    ///< Among the inputs.
+
+  nb::object call(const nb::args& inputs, const nb::kwargs& options) const {
+    const nb::handle tensor =
+        first_tensor < inputs.size() ? nb::handle(inputs[first_tensor]) : nb::handle(Py_None);
+    const nb::object framework = frameworks[tensor.type()];
+    return nb::cast<const BoundOp&>(bound).call(nb::cast<const Framework&>(framework), inputs,
+                                                options);
+  }
+};
+
 void define_ops(nb::module_& module) {
   nb::class_<Framework>(module, "Framework")
       .def(nb::init<nb::handle>())
       .def("describe", describe, nb::arg("tensor").none(), nb::arg("name"));
+  nb::class_<Caller>(module, "Caller")
+      .def(nb::init<nb::object, nb::object, size_t>())
+      .def("__call__", &Caller::call);
   nb::class_<BoundOp>(module, "BoundOp")
-      .def("call", &BoundOp::call)
       .def("dims", dims_of)
       .def("arguments", arguments_of)
       .def("clues", clues_of)

@@ -74,8 +74,11 @@ Framework::Framework(nb::handle description)
     : torch_type_(description.attr("torch_type")),
       empty_(description.attr("empty")),
 
+      quick_empty_(description.attr("quick_empty")),
+      current_device_(description.attr("current_device")),
       stream_(description.attr("stream")),
-      tracks_gradients_(description.attr("tracks_gradients")) {
+      tracks_gradients_(description.attr("tracks_gradients")),
+      note_write_(description.attr("note_write")) {
   for (const DType type : all_dtypes())
     types_.push_back(description.attr("types").attr("get")(std::string(name_of(type)).c_str()));
   // Python finds attributes by interned names much sooner.
@@ -118,6 +121,8 @@ void Framework::view(nb::handle tensor, const std::string& name, bool writable,
   if (!torch_type_.is_none() &&
       PyObject_TypeCheck(tensor.ptr(), reinterpret_cast<PyTypeObject*>(torch_type_.ptr())) != 0) {
     view_torch(tensor, name, view);
+    // Autograd must not use the old values unawares.
+    if (writable) note_write_(tensor);
   } else if (!(writable ? view_dlpack<nb::ndarray<>>(tensor, name, view)
                         : view_dlpack<nb::ndarray<nb::ro>>(tensor, name, view))) {
     throw nb::type_error(fmt::format("{} should be a {}tensor, not {}", name,
@@ -139,12 +144,15 @@ nb::object Framework::empty(int device, std::span<const i64> shape, DType type) 
                     name_of(type))
             .c_str());
   }
+  const nb::object extents =
+      tuple_of(shape.size(), [&](size_t axis) { return nb::int_(shape[axis]); });
+  if (quick_empty_.is_none() || device == kHost || device != nb::cast<int>(current_device_()))
+    return empty_(device, extents, own);
   const auto stride = [&](size_t axis) {
     return nb::int_(std::accumulate(shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1,
                                     shape.end(), i64{1}, std::multiplies<>()));
   };
-  return empty_(device, tuple_of(shape.size(), [&](size_t axis) { return nb::int_(shape[axis]); }),
-                tuple_of(shape.size(), stride), own);
+  return quick_empty_(extents, tuple_of(shape.size(), stride), own);
 }
 
 void* Framework::stream(int device) const {

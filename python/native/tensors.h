@@ -53,9 +53,11 @@ class Framework {
   nb::object torch_type_;  ///< DLPack takes microseconds a tensor, so PyTorch's are asked directly.
   std::vector<nb::object> types_;
   nb::object empty_;
-
+  nb::object quick_empty_;
+  nb::object current_device_;
   nb::object stream_;
   nb::object tracks_gradients_;
+  nb::object note_write_;
   nb::str data_ptr_{"data_ptr"};
   nb::str dtype_{"dtype"};
   nb::str shape_{"shape"};

@@ -22,44 +22,47 @@ class Description:
     """The defaults suit any DLPack tensor: the caller allocates, and the stream is the default."""
 
     types: dict[str, object] = field(default_factory=dict)
-    empty: Callable[[int, Extents, Extents, Any], object] | None = None
-    """Takes a GPU's number or -1, the shape, its strides in C order, and one of `types`."""
+    empty: Callable[[int, Extents, Any], object] | None = None
+    """Takes a GPU's number or -1, the shape, and one of `types`."""
+    quick_empty: Callable[[Extents, Extents, Any], object] | None = None
+    """Takes the shape, its strides and the type, and allocates on `current_device()`."""
+    current_device: Callable[[], int] = int
     stream: Callable[[int], int] = lambda _: 0
     torch_type: type | None = None
     tracks_gradients: Callable[[], bool] = bool
+    note_write: Callable[[Any], object] | None = None
+    """Is told of each tensor of `torch_type` that a call overwrites."""
 
 
 def _torch(torch: Any) -> Description:
-    # The public calls each take about as long as a launch. These are what compiled graphs call.
-    quick_empty = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
-    current_device = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
-
-    def empty(device: int, shape: Extents, strides: Extents, dtype: object) -> object:
-        if quick_empty and device >= 0 and device == current_device():
-            return quick_empty(shape, strides, dtype)
+    def empty(device: int, shape: Extents, dtype: object) -> object:
         return torch.empty(shape, dtype=dtype, device=device if device >= 0 else "cpu")
 
     def public_stream(device: int) -> int:
         return int(torch.cuda.current_stream(device).cuda_stream)
 
+    # The public calls each take about as long as a launch. Compiled graphs use the private ones.
     return Description(
         types={name: getattr(torch, own, None) for name, own in TORCH_NAMES.items()},
         empty=empty,
+        quick_empty=getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None),
+        current_device=getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device),
         stream=getattr(torch._C, "_cuda_getCurrentRawStream", public_stream),
         torch_type=torch.Tensor,
         tracks_gradients=torch.is_grad_enabled,
+        note_write=torch.autograd.graph.increment_version,
     )
 
 
 def _numpy(numpy: Any) -> Description:
     return Description(
         types={name: getattr(numpy, own) for name, own in NUMPY_NAMES.items()},
-        empty=lambda _device, shape, _strides, dtype: numpy.empty(shape, dtype),
+        empty=lambda _device, shape, dtype: numpy.empty(shape, dtype),
     )
 
 
 def _cupy(cupy: Any) -> Description:
-    def empty(device: int, shape: Extents, _: Extents, dtype: object) -> object:
+    def empty(device: int, shape: Extents, dtype: object) -> object:
         with cupy.cuda.Device(device):
             return cupy.empty(shape, dtype)
 

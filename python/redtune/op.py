@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from redtune._core import BoundOp
+from redtune._core import BoundOp, Caller
 from redtune.frameworks import FRAMEWORKS
 
 
@@ -21,8 +21,12 @@ class Argument:
     """The number of the input whose memory this output takes."""
 
 
-class Op:
-    """Checks its tensors, infers the dims, allocates, and launches on the current stream."""
+class Op(Caller):
+    """Checks its tensors, infers the dims, allocates, and launches on the current stream.
+
+    A call takes the inputs, and returns the output or a tuple of several. Its options are `out`,
+    `workspace`, `stream`, and any dim that the inputs do not tell.
+    """
 
     def __init__(self, name: str, bound: BoundOp) -> None:
         self.name = name
@@ -34,15 +38,8 @@ class Op:
             argument = Argument(own, kind, tuple(shape), by_value, source if source >= 0 else None)
             (self.outputs if is_output else self.inputs).append(argument)
         self._bound = bound
-        self._first = next((i for i, each in enumerate(self.inputs) if not each.by_value), 0)
-
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
-        """Returns the output, or a tuple of several.
-
-        The options are `out`, `workspace`, `stream`, and any dim that the inputs do not tell.
-        """
-        kind = type(inputs[self._first]) if len(inputs) > self._first else object
-        return self._bound.call(FRAMEWORKS[kind], inputs, options)
+        first_tensor = next((i for i, each in enumerate(self.inputs) if not each.by_value), 0)
+        super().__init__(bound, FRAMEWORKS, first_tensor)
 
     def config(self, **dims: int) -> dict[str, Any]:
         """The table entry that a launch at these dims would use."""

@@ -41,6 +41,16 @@ def test_gradients_are_not_dropped_silently(ops, device):
         assert ops["split"](x) == 2**18
 
 
+def test_autograd_learns_of_an_overwritten_tensor(ops, device):
+    x, residual = torch.ones(2, 3, 64, device=device)
+    loss = (torch.ones(64, device=device, requires_grad=True) * residual).sum()
+    ops["add in place"](x, residual)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        assert ops["add in place"](x, x.clone())[0].sum() == 2 * x.numel()
+
+
 def test_custom_ops_trace_with_dynamic_shapes_and_mutation(ops, device):
     norm = ops["rmsnorm"].as_torch_op(f"norm_{device}")
     add = ops["add in place"].as_torch_op(f"add in place {device}")
