@@ -92,7 +92,7 @@ Html winners_of(const Table& table) {
         Space(workload, table.target, entry.domain).build(exactly(entry.config));
     const std::string where = entry.domain.describe(table.signature);
     Html body("<p>{}</p><pre>{}</pre>", to_string(entry.config), print_loop_nest(winner.schedule));
-    if (number++ < kMostSources) body += Html("<pre>{}</pre>", generate(winner.schedule).kernels);
+    if (number++ < kMostSources) body += Html("<pre>{}</pre>", generate(winner.schedule).listing());
     const std::string time =
         entry.timings.empty()
             ? ""

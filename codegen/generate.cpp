@@ -2,6 +2,8 @@
 // walk the tiles and combine; at the end store the rows' results.
 #include "codegen/generate.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "codegen/spelling.h"
@@ -65,8 +67,18 @@ class KernelWriter {
                  kept_.serial ? "blockIdx.x * Team::kRows + Team::row()" : "blockIdx.y");
     if (swept_.grid != 1 && swept_.grid.is_constant())
       code_.line("assume(blockIdx.y < {});", spell(swept_.grid));
-    if (kernel_.combine == GridCombine::Cluster) code_.line("cluster_announce();");
+    if (kernel_.combine == GridCombine::Cluster) write_join_cluster();
     code_.line("await_previous_kernel();");
+  }
+
+  void write_join_cluster() {
+    std::vector<i64> scratch;
+    for (size_t number = 0; number < flow_.sweeps().size(); ++number) {
+      if (state_bytes(schedule_, flow_.sweeps()[number]) > 0)
+        scratch.push_back(frame_.shared.combines[number]);
+    }
+    module_.include(Extra::Cluster);
+    code_.line("join_cluster({});", fmt::join(scratch, ", "));
   }
 
   /// Numbers the thread's row vectors within `tile`.
@@ -262,7 +274,6 @@ class KernelWriter {
     const std::string operands = fmt::format("state{0}, shared_at<State{0}>({1}{2})", number,
                                              frame_.shared.combines[number], turn);
     if (kernel_.combine == GridCombine::Cluster) {
-      module_.include(Extra::Cluster);
       code_.line("if (!combine_cluster<Team, {}, {}, {}>({})) return;", blocks_per_row(),
                  number == 0, number + 1 < flow_.sweeps().size(), operands);
     } else if (kernel_.combine == GridCombine::LastBlock) {

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "ir/plan.h"
 #include "ir/schedule.h"
@@ -15,11 +16,16 @@ enum class Platform : std::uint8_t { Gpu, Cpu };
 
 struct Generated {
   Plan plan;
-  std::string kernels;  ///< CUDA C++, without the prelude.
+  std::string index_type;
+  std::vector<std::string> kernels;  ///< CUDA C++, one for each of the plan's launches.
   std::set<Extra> extras;
 
+  /// The kernels together, without the prelude.
+  std::string listing() const;
   /// A whole translation unit. Only the prelude's primitives differ between the platforms.
   std::string source(Platform platform) const;
+  /// The same with one kernel alone.
+  std::string source(Platform platform, size_t kernel) const;
 };
 
 /// Writes the kernels of a schedule that all rules have been applied to.

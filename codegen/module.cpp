@@ -120,13 +120,11 @@ Generated Module::finish() && {
   plan.dependent_launch = schedule_.target->has_dependent_launch();
   if (std::ranges::any_of(schedule_.buffers, is_complex, &Buffer::type)) include(Extra::Complex);
 
-  std::string& text = result_.kernels =
-      fmt::format("namespace rt {{\n\nusing Index = {};\n", wide_ ? "i64" : "i32");
+  result_.index_type = wide_ ? "i64" : "i32";
   for (size_t i = 0; i < bodies_.size(); ++i) {
-    text += fmt::format("\nKERNEL({}) {}({}) {{\n{}}}\n", plan.launches[i].threads,
-                        plan.launches[i].kernel, parameters(), bodies_[i]);
+    result_.kernels.push_back(fmt::format("KERNEL({}) {}({}) {{\n{}}}\n", plan.launches[i].threads,
+                                          plan.launches[i].kernel, parameters(), bodies_[i]));
   }
-  text += "\n}  // namespace rt\n";
   return std::move(result_);
 }
 

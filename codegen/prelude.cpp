@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <array>
 
 #include "codegen/generate.h"
@@ -52,6 +54,17 @@ constexpr std::array kExtras = {kStaging, kComplex, kTuples, kCluster, kLastBloc
 
 }  // namespace
 
+std::string Generated::listing() const {
+  return fmt::format("namespace rt {{\n\nusing Index = {};\n\n{}\n}}  // namespace rt\n",
+                     index_type, fmt::join(kernels, "\n"));
+}
+
+std::string Generated::source(Platform platform, size_t kernel) const {
+  Generated alone{{}, index_type, {kernels.at(kernel)}, extras};
+  alone.plan.launches = {plan.launches.at(kernel)};
+  return alone.source(platform);
+}
+
 std::string Generated::source(Platform platform) const {
   const bool cpu = platform == Platform::Cpu;
   std::string text(cpu ? kCpuAbi : "");
@@ -59,7 +72,7 @@ std::string Generated::source(Platform platform) const {
        {kTypes, cpu ? kCpu : kGpu, kConvert, kMemory, kMath, kReducers, kBlock})
     text += part;
   for (const Extra extra : extras) text += kExtras.at(static_cast<size_t>(extra));
-  text += kernels;
+  text += listing();
   for (const Launch& launch : plan.launches)
     text += cpu ? "CPU_ENTRY(" + launch.kernel + ")\n" : "";
   return text;

@@ -25,7 +25,7 @@ class TileWriter {
       if (values_[id].level == Level::Column) columns_.push_back(id);
       if (values_[id].level != Level::Row) continue;
       rows_.push_back(id);
-      for (const ValueId operand : values_[id].operands) {
+      for (const ValueId operand : operands_of(id)) {
         if (!is_whole_pack(operand)) gathered_.insert(operand);
       }
     }
@@ -65,6 +65,18 @@ class TileWriter {
            frame_.access(value.buffer, value.index[0], piece_).positions == piece_.vector;
   }
 
+  /// A row's sum of short integers takes them as they were loaded, and widens a whole tile's sum.
+  std::vector<ValueId> operands_of(ValueId id) const {
+    const Value& reduction = values_[id];
+    const Value& term = values_[reduction.operands[0]];
+    if (reduction.reducer != Reducer::Sum || reduction.level != Level::Row ||
+        term.kind != Kind::Compute || term.op != Op::Cast || term.type != DType::I64)
+      return reduction.operands;
+    const DType from = values_[term.operands[0]].type;
+    const bool is_short = is_exact(from) && size_of(from) < 4;
+    return is_short && is_whole_pack(term.operands[0]) ? term.operands : reduction.operands;
+  }
+
   std::string tile_name(ValueId id, bool subscripted = true) const {
     return fmt::format("tile{}{}", std::distance(gathered_.begin(), gathered_.find(id)),
                        subscripted && kept_.vector > 1 ? "[c]" : "");
@@ -73,7 +85,7 @@ class TileWriter {
   template <class Spell>
   void take(ValueId reduction, const std::string& live, Spell spell) {
     std::vector<std::string> tiles;
-    for (const ValueId operand : values_[reduction].operands) tiles.push_back(spell(operand));
+    for (const ValueId operand : operands_of(reduction)) tiles.push_back(spell(operand));
     code_.line("{}.take({}, {});", frame_.state(reduction), fmt::join(tiles, ", "), live);
   }
 

@@ -29,7 +29,8 @@ struct Fiber {
   unsigned word = 0;    ///< Offered to a shuffle, then received from it.
   unsigned source = 0;  ///< The lane that it wants to hear from.
   unsigned mask = 0;    ///< Of the shuffle that it waits in.
-  size_t cluster_arrivals = 0;
+  bool has_met_peers = false;
+  const unsigned long long* counter = nullptr;  ///< That it waits to see at zero.
 };
 
 struct Block {
@@ -82,22 +83,28 @@ class Grid final : public CpuMachine {
   }
 
   void cluster_arrive() override {
-    ++current_->cluster_arrivals;
-    if (++cluster_arrivals_ % fibers_.size() == 0) release(at_cluster_barrier_);
+    if (++cluster_arrivals_ == fibers_.size()) release(at_cluster_barrier_);
   }
 
   void cluster_wait() override {
-    if (cluster_arrivals_ >= current_->cluster_arrivals * fibers_.size()) return;
+    current_->has_met_peers = true;
+    if (cluster_arrivals_ == fibers_.size()) return;
     at_cluster_barrier_.push_back(current_);
     pause();
   }
 
   void* in_peer(void* local, unsigned rank) override {
-    if (cluster_arrivals_ < fibers_.size())
+    if (!current_->has_met_peers)
       fail("a peer's shared memory is used before that block is known to run");
     if (rank >= blocks_.size() || blocks_[rank].running == 0)
       fail("a peer's shared memory is used after that block has ended");
     return blocks_[rank].memory() + (static_cast<unsigned char*>(local) - shared);
+  }
+
+  void await_zero(const unsigned long long* counter) override {
+    if (*counter == 0) return;
+    current_->counter = counter;
+    pause();
   }
 
   unsigned shuffle(unsigned mask, unsigned word, unsigned source) override {
@@ -153,6 +160,15 @@ class Grid final : public CpuMachine {
     waiting.clear();
   }
 
+  /// Returns whether any fiber's counter has reached zero.
+  bool release_counting() {
+    for (Fiber& fiber : fibers_) {
+      if (fiber.counter != nullptr && *fiber.counter == 0)
+        ready_.emplace_back(&fiber)->counter = nullptr;
+    }
+    return !ready_.empty();
+  }
+
   /// Fails if some lane of `mask` waits in a shuffle of other lanes.
   bool exchange_words(std::span<Fiber> warp, unsigned mask) {
     std::array<unsigned, kWarp> offered{};
@@ -177,9 +193,9 @@ class Grid final : public CpuMachine {
       each.running = call_.threads;
     }
     cluster_arrivals_ = 0;
-    for (Fiber& fiber : fibers_) ready_.emplace_back(&fiber)->cluster_arrivals = 0;
+    for (Fiber& fiber : fibers_) ready_.emplace_back(&fiber)->has_met_peers = false;
 
-    while (!ready_.empty()) {
+    while (!ready_.empty() || release_counting()) {
       std::swap(ready_[random_() % ready_.size()], ready_.back());
       current_ = ready_.back();
       ready_.pop_back();

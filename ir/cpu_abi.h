@@ -18,9 +18,12 @@ class CpuMachine {
   unsigned char* shared = nullptr;
 
   virtual void sync_block() = 0;
+  /// The cluster's barrier, which each thread uses once.
   virtual void cluster_arrive() = 0;
   virtual void cluster_wait() = 0;
   virtual void* in_peer(void* local, unsigned rank) = 0;
+  /// Returns once other threads have brought the counter to zero.
+  virtual void await_zero(const unsigned long long* counter) = 0;
   /// Returns the `word` of lane `source`, once all lanes of `mask` have offered theirs.
   virtual unsigned shuffle(unsigned mask, unsigned word, unsigned source) = 0;
   /// Stops the launch unless the bytes are aligned to their count and lie inside one buffer.

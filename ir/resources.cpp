@@ -22,12 +22,13 @@ void lay_out_combines(const Schedule& schedule, const Kernel& kernel, const Data
   const i64 warps = kernel.swept.threads / lanes_in_warp(kernel);
   const i64 peers = kernel.combine == GridCombine::Cluster ? kernel.swept.grid.constant_term() : 0;
   const i64 rows = kernel.kept.tile() * kernel.kept.vector;
-  const i64 flag = kernel.combine == GridCombine::LastBlock ? kVectorBytes : 0;
+  const bool signals = peers > 0 || kernel.combine == GridCombine::LastBlock;
   for (const Sweep& sweep : flow.sweeps()) {
-    layout.combines.push_back(layout.combine_bytes + flag);
+    const i64 state = state_bytes(schedule, sweep);
+    const i64 header = signals && state > 0 ? kVectorBytes : 0;  // A mailbox or a ticket.
+    layout.combines.push_back(layout.combine_bytes + header);
     const i64 copies = warps > 1 || peers > 0 ? warps + peers : 0;
-    layout.combine_bytes +=
-        flag + round_up(copies * rows * state_bytes(schedule, sweep), kVectorBytes);
+    layout.combine_bytes += header + round_up(copies * rows * state, kVectorBytes);
   }
   layout.bytes = layout.combine_bytes * (kernel.kept.serial ? 2 : 1);
 }

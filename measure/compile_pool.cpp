@@ -1,5 +1,6 @@
 #include "measure/compile_pool.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -38,6 +39,7 @@ void CompilePool::work(const std::stop_token& stop, const std::string& program) 
     Order order = std::move(orders_.front());
     orders_.pop_front();
     lock.unlock();
+    ++compiles_;
     try {
       const Message reply = worker.call(
           {{"source", order.source}, {"arch", order.arch}, {"backend", backend_}}, kTimeout);
@@ -47,7 +49,6 @@ void CompilePool::work(const std::stop_token& stop, const std::string& program) 
     } catch (const std::exception&) {
       order.result.set_exception(std::current_exception());
     }
-    ++compiles_;
     lock.lock();
   }
 }
@@ -55,6 +56,9 @@ void CompilePool::work(const std::stop_token& stop, const std::string& program) 
 void serve_compiles() {
   // Timing and the search come first when every core is compiling. Failing to yield is harmless.
   [[maybe_unused]] const int priority = nice(10);
+  // Otherwise the heap shrinks after each compile, and the next one faults it in again.
+  constexpr int kHeapToKeep = 32 << 20;
+  mallopt(M_TOP_PAD, kHeapToKeep);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
   serve([](const Message& request) -> Message {
     try {
       return {

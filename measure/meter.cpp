@@ -1,6 +1,7 @@
 #include "measure/meter.h"
 
 #include <list>
+#include <map>
 
 #include "ir/json.h"
 #include "measure/bench.h"
@@ -9,6 +10,22 @@ namespace redtune {
 namespace {
 
 constexpr std::chrono::minutes kSetUpTimeout(10);
+
+/// A plan's kernels, however they were divided among binaries.
+class Loaded final : public Binary {
+ public:
+  Loaded(Device& device, const Plan& plan, const Message& binaries) {
+    for (const Message& bytes : binaries) binaries_.push_back(device.load(bytes_of(bytes)));
+    for (size_t i = 0; i < plan.launches.size(); ++i)
+      homes_[plan.launches[i].kernel] = binaries_.at(binaries_.size() == 1 ? 0 : i).get();
+  }
+
+  void* kernel(const Launch& launch) override { return homes_.at(launch.kernel)->kernel(launch); }
+
+ private:
+  std::vector<std::unique_ptr<Binary>> binaries_;
+  std::map<std::string, Binary*> homes_;
+};
 
 class Laboratory {
  public:
@@ -59,13 +76,13 @@ class Laboratory {
 
   Message measure(const Message& request) {
     Bench& bench = *benches_.front().second;
-    std::vector<std::unique_ptr<Binary>> binaries;
+    std::list<Loaded> binaries;
     std::list<Launcher> launchers;
     std::vector<const Launcher*> all;
     for (const Message& kernels : request["kernels"]) {
-      Launcher& launcher = launchers.emplace_back(
-          bench.workload().signature, Json::parse(kernels["plan"].get<std::string>()).get<Plan>());
-      launcher.bind(*device_, *binaries.emplace_back(device_->load(bytes_of(kernels["binary"]))));
+      const auto plan = Json::parse(kernels["plan"].get<std::string>()).get<Plan>();
+      Launcher& launcher = launchers.emplace_back(bench.workload().signature, plan);
+      launcher.bind(*device_, binaries.emplace_back(*device_, plan, kernels["binaries"]));
       if (const std::string problem = bench.check(launcher); !problem.empty())
         return {{"status", "wrong"}, {"message", problem}};
       all.push_back(&launcher);
@@ -129,9 +146,11 @@ Measurement Meter::measure(const Workload& workload, const Experiment& experimen
   Message request = {{"kernels", Message::array()},
                      {"replays", experiment.replays},
                      {"hopeless_us", experiment.hopeless_us}};
-  for (const Kernels& kernels : experiment.kernels)
-    request["kernels"].push_back(
-        {{"plan", Json(kernels.plan).dump()}, {"binary", as_binary(kernels.binary)}});
+  for (const Kernels& kernels : experiment.kernels) {
+    Message binaries = Message::array();
+    for (const std::string& binary : kernels.binaries) binaries.push_back(as_binary(binary));
+    request["kernels"].push_back({{"plan", Json(kernels.plan).dump()}, {"binaries", binaries}});
+  }
 
   const std::scoped_lock lock(mutex_);
   set_up(workload, experiment.point, experiment.shift, experiment.replays > 0);

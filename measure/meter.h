@@ -10,7 +10,7 @@ namespace redtune {
 
 struct Kernels {
   Plan plan;
-  std::string binary;
+  std::vector<std::string> binaries;  ///< One for all launches, or one for each.
 };
 
 struct Measurement {

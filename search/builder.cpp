@@ -13,27 +13,45 @@ Toolchain current_toolchain(Basis basis) {
 Builder::Builder(CompilePool& compilers, int arch)
     : compilers_(compilers),
       arch_(arch),
+      platform_(platform_of(compilers.backend())),
       compiler_(compilers.backend() == Backend::Gpu
                     ? fmt::format("{} sm_{}", nvrtc_identity(), arch)
                     : "host") {}
 
+std::string Builder::hash_of(const std::string& source) const {
+  return stable_hash(compiler_ + source);
+}
+
 Build Builder::generate(const Candidate& candidate) const {
   Generated code = redtune::generate(candidate.schedule);
-  std::string source = stable_hash(compiler_ + code.source(platform_of(compilers_.backend())));
+  std::string source = hash_of(code.source(platform_));
   return {candidate.schedule.domain, candidate.config, std::move(code), std::move(source)};
 }
 
-std::shared_future<Compiled> Builder::compile(const Build& build) {
+std::shared_future<Compiled> Builder::compile(std::string source) {
+  const std::string hash = hash_of(source);
   const std::scoped_lock lock(mutex_);
-  std::shared_future<Compiled>& binary = binaries_[build.source];
-  if (!binary.valid())
-    binary = compilers_.submit(build.code.source(platform_of(compilers_.backend())), arch_);
+  std::shared_future<Compiled>& binary = binaries_[hash];
+  if (!binary.valid()) binary = compilers_.submit(std::move(source), arch_);
   return binary;
+}
+
+std::shared_future<Compiled> Builder::compile(const Build& build) {
+  return compile(build.code.source(platform_));
+}
+
+Compiling Builder::compile_apart(const Build& build) {
+  Compiling kernels;
+  for (size_t k = 0; k < build.code.kernels.size(); ++k)
+    kernels.push_back(compile(build.code.source(platform_, k)));
+  return kernels;
 }
 
 void Builder::forget(const Build& build) {
   const std::scoped_lock lock(mutex_);
   binaries_.erase(build.source);
+  for (size_t k = 0; k < build.code.kernels.size(); ++k)
+    binaries_.erase(hash_of(build.code.source(platform_, k)));
 }
 
 void Builder::add_to(Table& table, Entry entry, const Build& build) {

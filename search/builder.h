@@ -26,6 +26,9 @@ inline Platform platform_of(Backend backend) {
   return backend == Backend::Gpu ? Platform::Gpu : Platform::Cpu;
 }
 
+/// The binaries of one build, in the order of its launches.
+using Compiling = std::vector<std::shared_future<Compiled>>;
+
 /// Generates and compiles candidates for one target, each distinct source once. Threads may share
 /// it.
 class Builder {
@@ -35,14 +38,20 @@ class Builder {
   Build generate(const Candidate& candidate) const;
   /// Starts compiling, unless that source has been asked for already.
   std::shared_future<Compiled> compile(const Build& build);
-  /// Frees the build's binary. Asking for it again compiles it again.
+  /// The same for each kernel by itself. Many candidates differ in only one of theirs.
+  Compiling compile_apart(const Build& build);
+  /// Frees the build's binaries. Asking for them again compiles them again.
   void forget(const Build& build);
   /// Gives `entry` the build's plan and cubin, and appends it. Throws if it does not compile.
   void add_to(Table& table, Entry entry, const Build& build);
 
  private:
+  std::string hash_of(const std::string& source) const;
+  std::shared_future<Compiled> compile(std::string source);
+
   CompilePool& compilers_;
   int arch_;
+  Platform platform_;
   std::string compiler_;
   std::mutex mutex_;
   std::map<std::string, std::shared_future<Compiled>> binaries_;

@@ -14,7 +14,6 @@ namespace {
 constexpr double kHopeless = 1.3;  // Times the best so far.
 constexpr double kAtTheFloor = 1.01;
 constexpr double kTie = 1.005;
-constexpr size_t kMostInTheRunning = 256;
 constexpr std::chrono::microseconds kPoll(200);
 
 }  // namespace
@@ -84,7 +83,9 @@ void DomainSearch::begin(const std::vector<Config>& seeds) {
       submit(*candidate);
   }
   // The first two are timed in order, since the others are judged against them.
-  for (size_t i = 0; i < std::min<size_t>(2, in_flight_.size()); ++i) in_flight_[i].second.wait();
+  for (size_t i = 0; i < std::min<size_t>(2, in_flight_.size()); ++i) {
+    for (const auto& kernel : in_flight_[i].second) kernel.wait();
+  }
   screen_until(0);
   cinn_us_ = cinn->time_us;
   floor_us_ = lab_.floor_us(domain().typical);
@@ -92,7 +93,7 @@ void DomainSearch::begin(const std::vector<Config>& seeds) {
 
 Attempt* DomainSearch::submit(const Candidate& candidate) {
   const auto [attempt, fresh] = enter(candidate);
-  if (fresh) in_flight_.emplace_back(attempt, lab_.builder().compile(*attempt->build));
+  if (fresh) in_flight_.emplace_back(attempt, lab_.builder().compile_apart(*attempt->build));
   return attempt;
 }
 
@@ -102,20 +103,23 @@ void DomainSearch::screen_until(size_t left) {
     // One slow compile must not hold up the others. Predictions keep their order, so they repeat.
     const auto is_ready = [&](const auto& each) {
       return lab_.basis() == Basis::Predicted ||
-             each.second.wait_for(kPoll) == std::future_status::ready;
+             std::ranges::all_of(each.second, [](const auto& kernel) {
+               return kernel.wait_for(kPoll) == std::future_status::ready;
+             });
     };
     const auto next = std::ranges::find_if(in_flight_, is_ready);
     lab_.stop_if_interrupted(trials);
     if (next == in_flight_.end()) continue;
     Attempt& attempt = *next->first;
+    const Compiling kernels = std::move(next->second);
     in_flight_.erase(next);
 
     const std::vector<const Attempt*> ranked = ranking();
     const double hopeless = ranked.empty()
                                 ? std::numeric_limits<double>::max()
                                 : kHopeless * ranked.front()->score() / attempt.to_domain;
-    const Trial& trial = trials.emplace_back(
-        lab_.screen(*attempt.build, attempt.prediction.time_us / attempt.to_domain, hopeless));
+    const Trial& trial = trials.emplace_back(lab_.screen(
+        *attempt.build, kernels, attempt.prediction.time_us / attempt.to_domain, hopeless));
     attempt.time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
@@ -125,8 +129,9 @@ void DomainSearch::screen_until(size_t left) {
 
 void DomainSearch::retire_the_slowest() {
   const std::vector<const Attempt*> ranked = ranking();
-  if (ranked.size() <= kMostInTheRunning) return;
-  const std::set slowest(ranked.begin() + kMostInTheRunning, ranked.end());
+  if (ranked.size() <= settings_.most_in_the_running) return;
+  const std::set slowest(
+      ranked.begin() + static_cast<std::ptrdiff_t>(settings_.most_in_the_running), ranked.end());
   for (Attempt& attempt : attempts_) {
     if (!slowest.contains(&attempt)) continue;
     lab_.builder().forget(*std::exchange(attempt.build, nullptr));

@@ -31,6 +31,7 @@ class DomainSearch {
     StrategySettings strategy;
     Model model;
     size_t batch = 8;  ///< Candidates that compile at once.
+    size_t most_in_the_running = 256;
   };
 
   DomainSearch(const Workload& workload, Lab& lab, Domain domain, Settings settings);
@@ -85,7 +86,7 @@ class DomainSearch {
   std::unique_ptr<Strategy> strategy_;
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;  ///< By the hash of source and plan.
-  std::deque<std::pair<Attempt*, std::shared_future<Compiled>>> in_flight_;
+  std::deque<std::pair<Attempt*, Compiling>> in_flight_;
   const Attempt* winner_ = nullptr;
   i64 inherited_ = 0;
   std::optional<double> floor_us_;

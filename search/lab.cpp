@@ -50,20 +50,22 @@ Trial Lab::trial_of(const Build& build, const Point& point) const {
           build.config, build.source, "ok"};
 }
 
-Measurement Lab::measure(const std::vector<const Build*>& builds, Experiment experiment) {
-  for (const Build* build : builds) builder_.compile(*build);
-  for (const Build* build : builds) {
-    const Compiled compiled = builder_.compile(*build).get();
-    if (compiled.binary.empty()) return {"uncompiled", compiled.log};
-    experiment.kernels.push_back({build->code.plan, compiled.binary});
+Measurement Lab::measure(const std::vector<Entrant>& entrants, Experiment experiment) {
+  for (const auto& [plan, compiling] : entrants) {
+    Kernels& kernels = experiment.kernels.emplace_back(Kernels{*plan, {}});
+    for (const std::shared_future<Compiled>& each : compiling) {
+      if (each.get().binary.empty()) return {"uncompiled", each.get().log};
+      kernels.binaries.push_back(each.get().binary);
+    }
   }
   return equipment_.meter == nullptr ? Measurement{"ok"}
                                      : equipment_.meter->measure(workload_, experiment);
 }
 
-Trial Lab::screen(const Build& build, double estimate_us, double hopeless_us) {
-  const Measurement result =
-      measure({&build}, {build.domain.typical, {}, kScreeningReplays, hopeless_us});
+Trial Lab::screen(const Build& build, const Compiling& kernels, double estimate_us,
+                  double hopeless_us) {
+  const Measurement result = measure({{&build.code.plan, kernels}},
+                                     {build.domain.typical, {}, kScreeningReplays, hopeless_us});
   Trial trial = trial_of(build, build.domain.typical);
   trial.status = result.status;
   trial.message = result.message;
@@ -83,7 +85,10 @@ void Lab::stop_if_interrupted(const std::vector<Trial>& unsaved) {
 std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
   stop_if_interrupted({});
   const Point& point = builds.front()->domain.typical;
-  std::vector<double> times = measure(builds, {point, {}, kRaceReplays}).times_us;
+  std::vector<Entrant> entrants;
+  for (const Build* build : builds)
+    entrants.push_back({&build->code.plan, builder_.compile_apart(*build)});
+  std::vector<double> times = measure(entrants, {point, {}, kRaceReplays}).times_us;
   std::vector<Trial> trials;
   for (size_t i = 0; i < times.size(); ++i)
     trials.emplace_back(trial_of(*builds[i], point)).time_us = times[i];
@@ -93,7 +98,8 @@ std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
 
 bool Lab::passes(const Build& build, const Point& point, i64 shift) {
   stop_if_interrupted({});
-  const Measurement result = measure({&build}, {.point = point, .kernels = {}, .shift = shift});
+  const Measurement result = measure({{&build.code.plan, {builder_.compile(build)}}},
+                                     {.point = point, .kernels = {}, .shift = shift});
   if (result.status == "ok") return true;
   Trial trial = trial_of(build, point);
   trial.status = result.status;

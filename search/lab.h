@@ -42,12 +42,13 @@ class Lab {
   /// Nothing without a GPU.
   std::optional<double> floor_us(const Point& point) const;
 
-  /// Compiles, checks and briefly times a build at its typical point. Without a GPU, a build that
+  /// Checks and briefly times a build at its typical point. Without a GPU, a build that
   /// compiles gets `estimate_us` for its time.
-  Trial screen(const Build& build, double estimate_us, double hopeless_us);
+  Trial screen(const Build& build, const Compiling& kernels, double estimate_us,
+               double hopeless_us);
   /// Times builds of one domain at length, in turns. Empty if one of them failed.
   std::vector<double> race(const std::vector<const Build*>& builds);
-  /// Checks a build at another point of its domain, with every tensor moved by `shift` elements.
+  /// Checks the very binary that would be stored, with every tensor moved by `shift` elements.
   bool passes(const Build& build, const Point& point, i64 shift = 0);
 
   void record(std::vector<Trial> trials);
@@ -55,8 +56,13 @@ class Lab {
   void stop_if_interrupted(const std::vector<Trial>& unsaved);
 
  private:
+  struct Entrant {
+    const Plan* plan;
+    Compiling binaries;
+  };
+
   Trial trial_of(const Build& build, const Point& point) const;
-  Measurement measure(const std::vector<const Build*>& builds, Experiment experiment);
+  Measurement measure(const std::vector<Entrant>& entrants, Experiment experiment);
 
   const Workload& workload_;
   Equipment equipment_;

@@ -115,11 +115,12 @@ class Tuner {
   const Contender& checked(const std::vector<Contender>& contenders) {
     const auto found = std::ranges::find_if(contenders, [&](const Contender& contender) {
       const Domain& domain = contender.build.domain;
-      return std::ranges::all_of(edge_points(workload_.signature, domain, most_bytes_),
-                                 [&](const Point& point) {
-                                   return (point == domain.typical && !contender.timings.empty()) ||
-                                          lab_.passes(contender.build, point);
-                                 });
+      // Several kernels were timed as binaries of their own, so the one that joins them is new.
+      const bool was_timed = !contender.timings.empty() && contender.build.code.kernels.size() == 1;
+      return std::ranges::all_of(
+          edge_points(workload_.signature, domain, most_bytes_), [&](const Point& point) {
+            return (point == domain.typical && was_timed) || lab_.passes(contender.build, point);
+          });
     });
     if (found != contenders.end()) return *found;
     throw WorkError("{} failed at an edge of its bucket; the database's trials have the details",

@@ -71,6 +71,15 @@ DEV void sync_block() { machine->sync_block(); }
 DEV u32 shuffle_xor(u32 mask, u32 word, int distance) { return machine->shuffle(mask, word, threadIdx.x % 32 ^ distance); }
 DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return machine->shuffle(mask, word, lane); }
 
+constexpr bool kComparesWarps = true;
+template <bool Max> i32 extreme_in_warp(i32 x) {
+  for (int distance = 16; distance > 0; distance /= 2) {
+    const i32 other = shuffle_xor(~0u, x, distance);
+    if (Max ? other > x : other < x) x = other;
+  }
+  return x;
+}
+
 DEV u32 take_ticket(u32* counter, u32 last) {
   const u32 ticket = read_coherent(counter);
   *counter = ticket >= last ? 0 : ticket + 1;
@@ -81,11 +90,16 @@ DEV void await_previous_kernel() {}
 
 DEV void cluster_announce() { machine->cluster_arrive(); }
 DEV void cluster_await_peers() { machine->cluster_wait(); }
-DEV void cluster_sync() {
-  machine->cluster_arrive();
-  machine->cluster_wait();
+
+// A mailbox holds the bytes still to come, and kNotYetExpected more until expect_mail().
+constexpr u64 kNotYetExpected = 1ull << 32;
+DEV void open_mailbox(u64* mailbox) { *mailbox = kNotYetExpected; }
+DEV void expect_mail(u64* mailbox, u32 bytes) { *mailbox += bytes - kNotYetExpected; }
+DEV void post_word(u32 word, u32* to, u64* mailbox, u32 peer) {
+  __builtin_memcpy(machine->in_peer(to, peer), &word, 4);
+  *static_cast<u64*>(machine->in_peer(mailbox, peer)) -= 4;
 }
-template <class T> T* in_peer(T* local, u32 rank) { return static_cast<T*>(machine->in_peer(local, rank)); }
+DEV void await_mail(u64* mailbox) { machine->await_zero(mailbox); }
 
 DEV f32 flushed(f32 x) { return fabsf(x) < 0x1p-126f ? copysignf(0, x) : x; }
 DEV f32 fast_exp2(f32 x) { return flushed(exp2f(x)); }
@@ -101,6 +115,11 @@ template <class T> f32 widen_part(u32 word, int part) {
   return decode<T>(word >> kBits * part & ((1 << kBits) - 1));
 }
 template <class T> u32 narrow_pair(f32 low, f32 high) { return encode<T>(low) | encode<T>(high) << 8 * sizeof(T); }
+
+template <bool Signed> i32 add_bytes(i32 sum, u32 word) {
+  for (int i = 0; i < 4; ++i) sum += Signed ? i8(word >> 8 * i) : u8(word >> 8 * i);
+  return sum;
+}
 
 constexpr bool kComparesPairs = true;
 template <class T, bool Max> u32 extreme_pair(u32 a, u32 b) {

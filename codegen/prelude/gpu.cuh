@@ -19,6 +19,7 @@ template <class To, class From> DEV To bit_cast(const From& from) {
 
 extern __shared__ __align__(16) u8 shared_memory[];
 template <class T> DEV T* shared_at(int offset) { return reinterpret_cast<T*>(shared_memory + offset); }
+DEV u32 shared_address(const void* shared) { return __cvta_generic_to_shared(shared); }
 
 // No pointer is __restrict__: that would let loads move above await_previous_kernel().
 template <int Bytes> DEV Unit<Bytes> read(const void* from) {
@@ -35,7 +36,7 @@ template <int Bytes> DEV void write(void* to, Unit<Bytes> unit) {
 DEV u32 read_coherent(const u32* from) { return __ldcg(from); }
 
 template <int Bytes> DEV void copy_async(void* shared, const void* global) {
-  const u32 to = __cvta_generic_to_shared(shared);
+  const u32 to = shared_address(shared);
   if constexpr (kArch < 80) write(shared, read<Bytes>(global));
   else if constexpr (Bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
   else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes) : "memory");
@@ -52,6 +53,13 @@ DEV void sync_block() { __syncthreads(); }
 DEV u32 shuffle_xor(u32 mask, u32 word, int distance) { return __shfl_xor_sync(mask, word, distance); }
 DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return __shfl_sync(mask, word, lane); }
 
+constexpr bool kComparesWarps = kArch >= 80;
+template <bool Max> DEV i32 extreme_in_warp(i32 x) {
+  if constexpr (Max) asm volatile("redux.sync.max.s32 %0, %0, -1;" : "+r"(x));
+  else asm volatile("redux.sync.min.s32 %0, %0, -1;" : "+r"(x));
+  return x;
+}
+
 /// The counter's old value. It wraps to zero after `last`, so it needs no clearing.
 DEV u32 take_ticket(u32* counter, u32 last) {
   u32 ticket;
@@ -65,14 +73,29 @@ DEV void await_previous_kernel() {
 }
 
 #if __CUDA_ARCH__ >= 900
-// A block may write a peer's shared memory only once the peer runs: announce early, await late.
-DEV void cluster_announce() { asm volatile("barrier.cluster.arrive.relaxed;"); }
+// A block may write to a peer only once the peer has opened its mailboxes: announce early, await late.
+DEV void cluster_announce() { asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory"); }
 DEV void cluster_await_peers() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
-DEV void cluster_sync() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
-template <class T> DEV T* in_peer(T* local, u32 rank) {
-  T* remote;
-  asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(local), "r"(rank));
-  return remote;
+
+// A mailbox counts the bytes that peers post to its block. It serves once.
+DEV void open_mailbox(u64* mailbox) { asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(mailbox)) : "memory"); }
+DEV void expect_mail(u64* mailbox, u32 bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(mailbox)), "r"(bytes) : "memory");
+}
+DEV u32 address_in_peer(const void* local, u32 peer) {
+  u32 address;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(local)), "r"(peer));
+  return address;
+}
+DEV void post_word(u32 word, u32* to, u64* mailbox, u32 peer) {
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];"
+               ::"r"(address_in_peer(to, peer)), "r"(word), "r"(address_in_peer(mailbox, peer)) : "memory");
+}
+DEV void await_mail(u64* mailbox) {
+  for (u32 full = 0; !full;) {
+    asm volatile("{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p;}"
+                 : "=r"(full) : "r"(shared_address(mailbox)) : "memory");
+  }
 }
 #endif
 
@@ -86,6 +109,13 @@ template <bool Max> DEV f32 extreme_f32(f32 a, f32 b) {
   else if constexpr (Max) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
+}
+
+/// `sum` plus a word's four bytes.
+template <bool Signed> DEV i32 add_bytes(i32 sum, u32 word) {
+  if constexpr (Signed) asm("dp4a.s32.s32 %0, %1, 0x01010101, %0;" : "+r"(sum) : "r"(word));
+  else asm("dp4a.u32.u32 %0, %1, 0x01010101, %0;" : "+r"(sum) : "r"(word));
+  return sum;
 }
 
 constexpr bool kComparesPairs = kArch >= 80;

@@ -16,6 +16,8 @@ template <class T> DEV T shuffled(u32 mask, T x, int lane, bool by_xor) {
   }
 }
 
+template <class Op> constexpr bool kExtreme = false;
+
 /// `Count` lanes of a warp, `Stride` apart. All lanes of `mask` must call it together.
 template <int Count, int Stride = 1> struct Lanes {
   u32 mask = ~0u;
@@ -24,8 +26,12 @@ template <int Count, int Stride = 1> struct Lanes {
   static DEV Lanes alone() { return {~0u >> (32 - Count) << (threadIdx.x % 32 / Count * Count)}; }
 
   template <class Op, class T> DEV T fold(T x) const {
-    UNROLL for (int distance = Count / 2; distance > 0; distance /= 2) x = Op::apply(x, shuffled(mask, x, distance * Stride, true));
-    return x;
+    if constexpr (Count == 32 && kExtreme<Op> && kComparesWarps && sizeof(T) <= 4) {
+      return Op::of_warp(x);
+    } else {
+      UNROLL for (int distance = Count / 2; distance > 0; distance /= 2) x = Op::apply(x, shuffled(mask, x, distance * Stride, true));
+      return x;
+    }
   }
   template <class T> DEV T first(T x) const {
     return Count == 1 ? x : shuffled(mask, x, threadIdx.x % 32 & ~((Count - 1) * Stride), false);
@@ -42,6 +48,18 @@ struct Plus {
   template <class T> static DEV T identity() { return T(0); }
   template <class T> static DEV T apply(T a, T b) { return add(a, b); }
   template <class Vector> static DEV auto of(const Vector& v) { return fold_elements<Plus>(v); }
+
+  /// A tile of loaded short integers cannot overflow 32 bits. Bytes are added by the word.
+  template <class T, int N, int Bytes> static DEV auto of(const Pack<T, N, Bytes>& v) {
+    if constexpr (sizeof(T) < 4 && !kNarrow<T>) {
+      constexpr bool kByWord = Bytes >= 4 && (kSame<T, i8> || kSame<T, u8>);
+      i32 sum = 0;
+      UNROLL for (int i = 0; i < (kByWord ? v.kWords : N); ++i) sum = kByWord ? add_bytes<kSame<T, i8>>(sum, v.word[i]) : sum + v[i];
+      return sum;
+    } else {
+      return fold_elements<Plus>(v);
+    }
+  }
 };
 
 struct Times {
@@ -69,7 +87,16 @@ template <bool Max> struct Extreme {
       return fold_elements<Extreme>(v);
     }
   }
+
+  /// A warp compares integers in one step. Floats become integers of the same order, on which a NaN wins.
+  template <class T> static DEV T of_warp(T x) { return T(extreme_in_warp<Max>(x)); }
+  static DEV i32 in_order(i32 bits) { return bits ^ (bits >> 31 & 0x7fffffff); }
+  static DEV f32 of_warp(f32 x) {
+    const i32 key = x == x ? in_order(bit_cast<i32>(x)) : Max ? highest<i32>() : lowest<i32>();
+    return bit_cast<f32>(in_order(extreme_in_warp<Max>(key)));
+  }
 };
+template <bool Max> constexpr bool kExtreme<Extreme<Max>> = true;
 
 template <class Op, class Vector, int U, class Live> DEV auto fold_tile(const Array<Vector, U>& v, Live live) {
   auto result = Op::of(v[0]);
@@ -80,7 +107,7 @@ template <class Op, class Vector, int U, class Live> DEV auto fold_tile(const Ar
 template <class Op, class T> struct alignas(alignof(T) < 4 ? 4 : alignof(T)) Fold {
   T value = Op::template identity<T>();
 
-  template <class Tile, class Live> DEV void take(const Tile& v, Live live) { value = Op::apply(value, fold_tile<Op>(v, live)); }
+  template <class Tile, class Live> DEV void take(const Tile& v, Live live) { value = Op::apply(value, T(fold_tile<Op>(v, live))); }
   DEV void merge(const Fold& other) { value = Op::apply(value, other.value); }
   template <class Group> DEV void across(Group lanes) { value = lanes.template fold<Op>(value); }
 };

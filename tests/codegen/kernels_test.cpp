@@ -72,6 +72,15 @@ TEST_P(Computing, NarrowTypesAccumulateWide) {
               ElementsAre(5000.0 * kMaxI32));
 }
 
+TEST_P(Computing, ShortIntegersKeepTheirSignsInPackedSums) {
+  for (const auto& [type, extreme] :
+       {std::pair<std::string, double>{"i8", -128}, {"u8", 255}, {"i16", -32768}, {"bool", 1}}) {
+    const Workload w = workload("x: " + type + "[2, 70001]", "y = sum(x, axis=1)");
+    EXPECT_THAT(rig().run(w, {{"x", {extreme}}})["y"], testing::Each(70001 * extreme)) << type;
+    EXPECT_EQ(rig().check(w, {}), "") << type;
+  }
+}
+
 TEST_P(Computing, ALargeMeanCostsTheVarianceNothing) {
   std::vector<double> x(32768);
   for (size_t i = 0; i < x.size(); ++i) x[i] = 4096 + (i % 2 == 0 ? 0.25 : -0.25);
@@ -122,7 +131,7 @@ TEST_P(Computing, NamesNeverBecomeCode) {
 TEST(Generator, IndicesAreWideOnlyWhereTheAddressSpanNeedsIt) {
   const auto source = [](const std::string& input) {
     const Workload w = workload(input, "y = sum(x)");
-    return generate(space_of(w).usual().schedule).kernels;
+    return generate(space_of(w).usual().schedule).listing();
   };
   EXPECT_THAT(source("x: f32[2**30 + 1]"), HasSubstr("using Index = i32;"));
   EXPECT_THAT(source(R"(x: {"type": "f32[2**30 + 1]", "strides": [2]})"),
@@ -161,7 +170,8 @@ TEST(Checks, CatchFaultsThatArePutIn) {
       {"flat tile", "\n  sync_block();\n  Array", "\n  Array"},
       {"lanes", "int j = v[0].kSize - 1; j >= 0; --j", "int j = 0; j < v[0].kSize; ++j"},
       {"last block", "ticket >= last ? 0 : ticket + 1", "ticket + 1"},
-      {"cluster", "  cluster_sync();\n  if", "  if"},
+      {"cluster", "  await_mail(mailbox);", ""},
+      {"cluster", "if (First) cluster_await_peers();\n    for (int peer", "for (int peer"},
       {"peeled stream", "const Index head = minimum<Index>(",
        "const Index head = 1 + minimum<Index>("}};
   Rig rig(Backend::Cpu);

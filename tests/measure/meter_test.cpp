@@ -1,5 +1,7 @@
 #include "measure/meter.h"
 
+#include <thread>
+
 #include "measure/sampling.h"
 #include "tests/support/rig.h"
 
@@ -12,8 +14,8 @@ class Meters : public OnEachBackend {
   Kernels kernels(const Workload& w, const std::string& line = "") {
     Generated code =
         generate(Space(w, rig().device().target(), Domain::tuned(w.signature)).usual().schedule);
-    code.kernels.insert(code.kernels.find("  using Team"), line);
-    return {code.plan, rig().compile(rig().source_of(code))};
+    code.kernels[0].insert(code.kernels[0].find("  using Team"), line);
+    return {code.plan, {rig().compile(rig().source_of(code))}};
   }
 };
 INSTANTIATE_ON_EACH_BACKEND(Meters);
@@ -48,6 +50,27 @@ TEST_P(Meters, MemoryThatRunsOutIsAnErrorOfTheJob) {
   const Workload w = workload("x: f32[2**40]", "y = sum(x)");
   EXPECT_THAT([&] { meter.measure(w, {{}, {kernels(w)}, 3}); },
               testing::ThrowsMessage<WorkError>(HasSubstr("out of memory")));
+}
+
+TEST_P(Meters, AnotherProcessOnTheGpuNeverGivesAWrongTime) {
+  if (!on_gpu()) GTEST_SKIP() << "the host's times are never steady";
+  CompilePool compilers(redtune_program(), GetParam());
+  Meter meter({redtune_program(), 0, target()}, compilers);
+  const Workload w = workload("x: f32[16384, 4096]", "y = sum(x, axis=1)");
+  const Experiment experiment{{}, {kernels(w)}, 3};
+  const double quiet_us = meter.measure(w, experiment).times_us.at(0);
+
+  Meter other({redtune_program(), 0, target()}, compilers);
+  const Experiment load{{}, {kernels(w)}, 50};
+  other.measure(w, load);
+  const std::jthread busy([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) other.measure(w, load);
+  });
+  for (int i = 0; i < 40; ++i) {
+    const Measurement shared = meter.measure(w, experiment);
+    if (shared.status == "disturbed") continue;
+    EXPECT_THAT(shared.times_us, ElementsAre(testing::Lt(Sampling().most_spread * quiet_us)));
+  }
 }
 
 /// Gives the times in turn, and then the last one for ever.

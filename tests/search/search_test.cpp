@@ -1,4 +1,6 @@
+#include "rules/cinn.h"
 #include "search/cells.h"
+#include "search/domain_search.h"
 #include "search/job.h"
 #include "search/kin.h"
 #include "search/replay.h"
@@ -76,6 +78,40 @@ TEST(Kin, OffersTheNearestShapeOfTheSameProgram) {
   const Workload w = rows("x: f32[9, 1000000]");
   EXPECT_THAT(Kin(w, target(), tables).near({}, 3),
               ElementsAre(tables[1].entries[0].config, tables[0].entries[0].config));
+}
+
+TEST(Builder, CompilesASharedKernelOnce) {
+  const Workload w = workload("x: f32[2**20]", "y = sum(x)");
+  CompilePool compilers(redtune_program(), Backend::Gpu);
+  Builder builder(compilers, target().arch);
+  for (const i64 warps : {1, 2, 4}) {
+    const Build build =
+        builder.generate(space_of(w).build(exactly({{"grid_combine", "second_kernel"},
+                                                    {"k0b.tree_reduce_num", 32 * warps},
+                                                    {"k0b.warp_num", warps}})));
+    for (const auto& kernel : builder.compile_apart(build)) EXPECT_EQ(kernel.get().log, "");
+  }
+  EXPECT_EQ(compilers.compiles(), 4);
+}
+
+TEST(DomainSearch, KeepsTheCodeOfOnlyItsBestAttempts) {
+  const Workload w = workload("x: f32[8, 256]", "y = sum(x, axis=1)");
+  const Desk desk;
+  Database database(desk / "a.db", Database::Mode::Write);
+  CompilePool compilers(redtune_program(), Backend::Gpu);
+  Progress progress;
+  Lab lab(w, {target(), compilers, nullptr, database, progress});
+  DomainSearch search(w, lab, Domain::tuned(w.signature),
+                      {.strategy = {}, .model = {}, .most_in_the_running = 3});
+  search.begin({});
+  const Build cinn = lab.builder().generate(cinn_default(search.space()));
+  search.run({.trials = 16});
+  EXPECT_EQ(search.trials(), 16);
+  EXPECT_EQ(search.ranking().size(), 3);
+  for (const Attempt* best : search.ranking()) lab.builder().compile(*best->build).wait();
+  EXPECT_EQ(compilers.compiles(), 16);
+  lab.builder().compile(cinn).wait();
+  EXPECT_EQ(compilers.compiles(), 17);
 }
 
 /// Tunes for real. On the CPU back end the times are the host's, which is enough to rank by.
