@@ -38,8 +38,9 @@ std::string spell_operation(const Value& computation, const std::vector<std::str
   const Op op = computation.op;
   if (op == Op::Where) return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
   if (op == Op::Cast) return fmt::format("cast<{}>({})", name_of(computation.type), operands[0]);
-  const bool infix =
-      op <= Op::Div ? !is_exact(computation.type) : op >= Op::And && op <= Op::NotEqual;
+  const bool infix = op <= Op::Div
+                         ? !is_exact(computation.type)
+                         : op == Op::And || op == Op::Or || op == Op::Equal || op == Op::NotEqual;
   if (infix) return fmt::format("{} {} {}", operands[0], symbol_of(op), operands[1]);
   return fmt::format("{}({})", name_of(op), fmt::join(operands, ", "));
 }

@@ -27,8 +27,6 @@ DEV bool combine_cluster(Array<State, N>& states, State* scratch) {
   State* const parts = scratch + Team::kWarps * kSlots;
   State* const own = parts + blockIdx.y * kSlots;
   u64* const mailbox = mailbox_of(scratch);
-  const bool receives = Broadcast || blockIdx.y == 0;
-  if (receives && Team::thread() == 0) expect_mail(mailbox, Blocks * kSlots * sizeof(State));
   if constexpr (Team::kRowsFastest) {
     combine_warp<Team>(states);
     publish_warps<Team>(states, scratch);
@@ -44,7 +42,8 @@ DEV bool combine_cluster(Array<State, N>& states, State* scratch) {
       UNROLL for (int i = 0; i < N; ++i) post(states[i], own + i * Team::kRows + Team::row(), mailbox, peer);
     }
   }
-  if (!receives) return false;
+  if (!Broadcast && blockIdx.y != 0) return false;
+  if (Team::thread() == 0) expect_mail(mailbox, Blocks * kSlots * sizeof(State));
   await_mail(mailbox);
   merge_parts<Team, Blocks>(states, parts);
   return true;

@@ -105,6 +105,7 @@ DEV f32 flushed(f32 x) { return fabsf(x) < 0x1p-126f ? copysignf(0, x) : x; }
 DEV f32 fast_exp2(f32 x) { return flushed(exp2f(x)); }
 DEV f32 fast_inverse(f32 x) { return flushed(1 / flushed(x)); }
 
+DEV bool are_ordered(f32 a, f32 b) { return a == a && b == b; }
 template <bool Max> f32 extreme_f32(f32 a, f32 b) { return (Max ? a > b : a < b) || a != a ? a : b; }
 
 template <class T> DEV f32 decode(u32 code);

@@ -74,7 +74,7 @@ DEV void await_previous_kernel() {
 
 #if __CUDA_ARCH__ >= 900
 // A block may write to a peer only once the peer has opened its mailboxes: announce early, await late.
-DEV void cluster_announce() { asm volatile("fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory"); }
+DEV void cluster_announce() { asm volatile("bar.warp.sync -1; fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory"); }
 DEV void cluster_await_peers() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
 // A mailbox counts the bytes that peers post to its block. It serves once.
@@ -103,9 +103,17 @@ DEV void await_mail(u64* mailbox) {
 DEV f32 fast_exp2(f32 x) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 DEV f32 fast_inverse(f32 x) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 
+/// Whether neither is NaN. NVRTC 13.0 takes `abs(x) >= 0` and its like for true even of a NaN, so
+/// comparisons also ask this, in a form that it does not merge with them.
+DEV bool are_ordered(f32 a, f32 b) {
+  u32 ordered;
+  asm("set.num.u32.f32 %0, %1, %2;" : "=r"(ordered) : "f"(a), "f"(b));
+  return ordered != 0;
+}
+
 /// The larger or smaller one, or NaN if either is.
 template <bool Max> DEV f32 extreme_f32(f32 a, f32 b) {
-  if constexpr (kArch < 80) a = (Max ? a > b : a < b) || a != a ? a : b;
+  if constexpr (kArch < 80) a = (are_ordered(a, b) ? (Max ? a > b : a < b) : a != a) ? a : b;
   else if constexpr (Max) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;

@@ -19,6 +19,11 @@ template <class T> DEV T negative(T a) {
 }
 template <class T> DEV T invert(T a) { return kSame<T, bool> ? T(!a) : T(-1 - a); }
 
+template <class T> DEV bool less(T a, T b) { return a < b; }
+template <class T> DEV bool less_equal(T a, T b) { return a <= b; }
+DEV bool less(f32 a, f32 b) { return (a < b) & are_ordered(a, b); }
+DEV bool less_equal(f32 a, f32 b) { return (a <= b) & are_ordered(a, b); }
+
 template <bool Max, class T> DEV T extreme(T a, T b) {
   if constexpr (kSame<T, f32>) return extreme_f32<Max>(a, b);
   else return (Max ? a > b : a < b) || a != a ? a : b;

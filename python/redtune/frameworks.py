@@ -17,7 +17,7 @@ TORCH_NAMES = NUMPY_NAMES | {
 Extents = tuple[int, ...]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Description:
     """The defaults suit any DLPack tensor: the caller allocates, and the stream is the default."""
 
@@ -67,7 +67,9 @@ def _cupy(cupy: Any) -> Description:
             return cupy.empty(shape, dtype)
 
     return Description(
-        _numpy(cupy).types, empty, lambda device: int(cupy.cuda.get_current_stream(device).ptr)
+        types=_numpy(cupy).types,
+        empty=empty,
+        stream=lambda device: int(cupy.cuda.get_current_stream(device).ptr),
     )
 
 

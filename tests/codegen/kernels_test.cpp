@@ -100,6 +100,11 @@ TEST_P(Computing, SoftmaxHandlesMasksAndHugeLogits) {
               ElementsAre(-kInf, kInf));
 }
 
+TEST_P(Computing, ANanFailsEvenComparisonsThatEveryNumberPasses) {
+  const Workload w = workload("x: f32[2]", "y = (abs(x) >= 0) | (exp(x) > -1) | (-exp2(x) < 1)");
+  EXPECT_THAT(rig().run(w, {{"x", {kNan, 3}}})["y"], ElementsAre(0, 1));
+}
+
 TEST_P(Computing, CastsRoundAndSaturate) {
   const Workload w =
       workload("x: f32[4]", "y = f8e4m3(x); i = i8(x); s = sum(bf16(x[2:3] + 0.701))",
