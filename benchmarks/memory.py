@@ -69,4 +69,4 @@ def main(build: Path, trials: int, flags: list[str], folder: Path) -> int:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         count = int(sys.argv[2]) if len(sys.argv) > 2 else 10_000
-        sys.exit(main(Path(sys.argv[1]), count, sys.argv[3:], Path(scratch)))
+        sys.exit(main(Path(sys.argv[1]).resolve(), count, sys.argv[3:], Path(scratch)))
