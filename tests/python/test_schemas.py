@@ -37,6 +37,6 @@ def test_an_unknown_key_does_not_fit(job):
 
 def test_the_ready_table_holds_the_ready_jobs_definitions(tmp_path):
     command.run("import", ROOT / "configs/tables/h100.json", "--db", tmp_path / "a.db")
-    for job in "llama", "resnet", "diffusion":
+    for job in "llama", "resnet", "diffusion", "vit", "cinn":
         text = command.run("explain", ROOT / f"configs/{job}.json", "--db", tmp_path / "a.db")
         assert "on NVIDIA H100" in text
