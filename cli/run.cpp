@@ -86,7 +86,7 @@ void run_command(const Request& request) {
   Arguments arguments(*device, signature, point);
   for (size_t i = 0; i < inputs.size(); ++i) arguments.write(i, inputs[i].type, inputs[i].bytes);
   arguments.poison_outputs(0xFF);
-  Workspace workspace(*device);
+  CheckedWorkspace workspace(*device);
   workspace.prepare(launcher.workspace_bytes(point.data()));
   launcher.launch(workspace.call(point, arguments));
   if (!workspace.was_left_clean())

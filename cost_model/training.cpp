@@ -20,7 +20,8 @@ constexpr int kExamplesOfAContest = 16;
 constexpr float kLearningRate = 3e-3F;
 constexpr float kWeightDecay = 0.1F;
 constexpr float kCalibration = 0.2F;
-constexpr float kNoise = 0.01F;  ///< Errors below this count squared, and larger ones linearly.
+constexpr float kHuberDelta =
+    0.01F;  ///< Errors below this count squared, and larger ones linearly.
 constexpr double kLeastWeight = 0.08;
 
 /// An example, ready for the networks.
@@ -112,7 +113,7 @@ class Trainer {
 
   /// The slope of the loss in each example's predicted log time.
   static Eigen::ArrayXf slopes(const Eigen::ArrayXf& errors, const Eigen::ArrayXf& weights) {
-    const auto softened = [](const auto& e) { return (e / kNoise).max(-1).min(1).eval(); };
+    const auto softened = [](const auto& e) { return (e / kHuberDelta).max(-1).min(1).eval(); };
     Eigen::ArrayXf result = kCalibration * weights * softened(errors);
     for (Index i = 0; i < errors.size(); ++i) {
       const Index first = i / kExamplesOfAContest * kExamplesOfAContest;

@@ -1,1 +1,1 @@
-redtune_folder(database PUBLIC redtune_ir PRIVATE SQLiteCpp SQLite::SQLite3)
+redtune_folder(database COLD PUBLIC redtune_ir PRIVATE SQLiteCpp SQLite::SQLite3)

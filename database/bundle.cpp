@@ -16,7 +16,7 @@ namespace redtune {
 namespace {
 
 constexpr std::string_view kMagic = "redtune-bundle ";
-constexpr std::string_view kVersion = "1";
+constexpr std::string_view kBundleVersion = "1";
 
 bool is_bundle(const std::filesystem::path& path) {
   std::string start(kMagic.size(), '\0');
@@ -34,7 +34,7 @@ std::string encode_bundle(const std::vector<Table>& tables) {
   }
   std::string body;
   nlohmann::json::to_cbor({{"tables", Json(tables).dump()}, {"cubins", std::move(cubins)}}, body);
-  return fmt::format("{}{} {}\n{}", kMagic, kVersion, stable_hash(body), body);
+  return fmt::format("{}{} {}\n{}", kMagic, kBundleVersion, stable_hash(body), body);
 }
 
 std::vector<Table> decode_bundle(std::string_view bytes) {
@@ -42,14 +42,14 @@ std::vector<Table> decode_bundle(std::string_view bytes) {
   const std::string_view line =
       bytes.substr(kMagic.size(), std::min<size_t>(bytes.find('\n'), 80) - kMagic.size());
   const std::string_view version = line.substr(0, line.find(' '));
-  if (version != kVersion && version != line) {
+  if (version != kBundleVersion && version != line) {
     throw InputError(
         "the bundle has format version {}, and this redtune reads version {}; upgrade redtune",
-        version, kVersion);
+        version, kBundleVersion);
   }
   const std::string_view body =
       bytes.substr(std::min(bytes.size(), kMagic.size() + line.size() + 1));
-  if (line != fmt::format("{} {}", kVersion, stable_hash(body)))
+  if (line != fmt::format("{} {}", kBundleVersion, stable_hash(body)))
     throw InputError("the bundle is damaged or truncated");
   try {
     const nlohmann::json json = nlohmann::json::from_cbor(body);

@@ -9,7 +9,7 @@ namespace redtune {
 namespace {
 
 constexpr const char* kFormat = "redtune-table";
-constexpr int kVersion = 1;
+constexpr int kTableVersion = 1;
 
 Target target_named(const Json& json, const std::string& name) {
   for (const Json& target : json.value("targets", Json::array())) {
@@ -65,7 +65,7 @@ std::string encode_json_table(const std::vector<Table>& tables) {
   // One line a record keeps differences between two tables readable.
   std::string text =
       fmt::format(R"({{"format": "{}", "version": {}, "search_space": {}, "nvrtc": {})", kFormat,
-                  kVersion, kSearchSpaceVersion, Json(compilers).dump());
+                  kTableVersion, kSearchSpaceVersion, Json(compilers).dump());
   const auto list = [&](const char* key, const auto& items, const auto& as_json) {
     text += fmt::format(",\n\"{}\": [", key);
     for (const auto& item : items)
@@ -86,13 +86,13 @@ std::string encode_json_table(const std::vector<Table>& tables) {
 std::vector<Table> decode_json_table(const Json& json, const DefinitionReader& read_definition) {
   if (!json.is_object() || json.value("format", Json()) != kFormat)
     throw InputError("not a redtune table");
-  if (json.value("version", Json()) != kVersion ||
+  if (json.value("version", Json()) != kTableVersion ||
       json.value("search_space", Json()) != kSearchSpaceVersion) {
     throw InputError(
         "it has format version {} and search space {}, and this redtune reads {} and {}; upgrade "
         "redtune",
-        json.value("version", Json()).dump(), json.value("search_space", Json()).dump(), kVersion,
-        kSearchSpaceVersion);
+        json.value("version", Json()).dump(), json.value("search_space", Json()).dump(),
+        kTableVersion, kSearchSpaceVersion);
   }
   std::map<std::pair<std::string, std::string>, Table> found;
   try {

@@ -1,1 +1,1 @@
-redtune_folder(frontend PUBLIC redtune_ir)
+redtune_folder(frontend COLD PUBLIC redtune_ir)

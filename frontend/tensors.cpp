@@ -9,8 +9,6 @@
 namespace redtune {
 namespace {
 
-using Kind = Node::Kind;
-
 std::optional<Shape> broadcast_shapes(Shape a, Shape b) {
   if (a.size() < b.size()) std::swap(a, b);
   b.insert(b.begin(), a.size() - b.size(), 1);
@@ -55,19 +53,19 @@ NodeId Tensors::add(Node node) {
 
 NodeId Tensors::input(int argument) {
   const Argument& given = signature_.arguments[argument];
-  return add({.kind = Kind::Input,
+  return add({.kind = Node::Kind::Input,
               .type = widened(given.type),
               .shape = given.shape,
               .argument = argument});
 }
 
 NodeId Tensors::constant(DType type, Literal literal) {
-  return add({.kind = Kind::Constant, .type = type, .literal = literal});
+  return add({.kind = Node::Kind::Constant, .type = type, .literal = literal});
 }
 
 NodeId Tensors::integer(DType type, const Expr& value) {
   if (!value.is_constant())
-    return cast(type, add({.kind = Kind::Integer, .type = DType::I64, .integer = value}));
+    return cast(type, add({.kind = Node::Kind::Integer, .type = DType::I64, .integer = value}));
   const i64 number = value.constant_term();
   if (!is_exact(type)) return constant(type, {.re = static_cast<double>(number)});
   if (!range_of(type).contains(number))
@@ -76,7 +74,7 @@ NodeId Tensors::integer(DType type, const Expr& value) {
 }
 
 NodeId Tensors::arange(const Expr& count) {
-  return add({.kind = Kind::Arange, .type = DType::I64, .shape = {max(count, 0)}});
+  return add({.kind = Node::Kind::Arange, .type = DType::I64, .shape = {max(count, 0)}});
 }
 
 NodeId Tensors::pointwise(Op op, DType type, std::vector<NodeId> operands) {
@@ -90,7 +88,7 @@ NodeId Tensors::pointwise(Op op, DType type, std::vector<NodeId> operands) {
     shape = *common;
   }
   for (NodeId& operand : operands) operand = broadcast(operand, shape);
-  return add({.kind = Kind::Pointwise,
+  return add({.kind = Node::Kind::Pointwise,
               .type = type,
               .shape = shape,
               .operands = std::move(operands),
@@ -113,8 +111,8 @@ NodeId Tensors::view(NodeId x, Shape shape, std::vector<Subscript> subscripts) {
   for (size_t i = 0; i < subscripts.size(); ++i)
     same &= subscripts[i] == Subscript{0, 1, static_cast<int>(i)};
   if (same) return x;
-  if (node.kind != Kind::Constant && node.kind != Kind::Integer) {
-    node = {.kind = Kind::View,
+  if (node.kind != Node::Kind::Constant && node.kind != Node::Kind::Integer) {
+    node = {.kind = Node::Kind::View,
             .type = node.type,
             .operands = {x},
             .subscripts = std::move(subscripts)};
@@ -222,7 +220,7 @@ NodeId Tensors::reshape(NodeId x, Shape shape) {
   require(count - product(shape), misfit);
   require(product(shape) - count, misfit);
   return shape == own.shape ? x
-                            : add({.kind = Kind::Reshape,
+                            : add({.kind = Node::Kind::Reshape,
                                    .type = own.type,
                                    .shape = std::move(shape),
                                    .operands = {x}});
@@ -242,7 +240,7 @@ NodeId Tensors::gather(NodeId x, NodeId index, int axis) {
   source[axis] = extent;
   const DType type = widened((*this)[x].type);
   return add(
-      {.kind = Kind::Gather,
+      {.kind = Node::Kind::Gather,
        .type = type,
        .shape = *shape,
        .operands = {broadcast(cast(type, x), source), broadcast(cast(DType::I64, index), *shape)},
@@ -259,7 +257,7 @@ NodeId Tensors::reduce(Reducer reducer, NodeId x, const std::vector<int>& axes) 
       require(own.shape[i] - 1,
               fmt::format("{} over an empty axis of {}", name_of(reducer), describe(x)));
   }
-  return add({.kind = Kind::Reduce,
+  return add({.kind = Node::Kind::Reduce,
               .type = is_arg(reducer) ? DType::I64 : own.type,
               .shape = shape,
               .operands = {x},

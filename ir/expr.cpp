@@ -10,8 +10,6 @@
 namespace redtune {
 namespace {
 
-using Kind = Atom::Kind;
-
 // Atoms share their operands, so a few lines could build a formula that takes years to walk.
 constexpr int kMaxSize = 4096;
 constexpr int kMaxDepth = 200;
@@ -69,7 +67,7 @@ std::pair<Expr, Expr> divide_terms(const Expr& a, const Expr& b) {
 
 bool surely_nonnegative(const Atom& atom) {
   if (atom.is_variable()) return true;
-  if (atom.kind == Kind::Max) return surely_nonnegative(atom.a) || surely_nonnegative(atom.b);
+  if (atom.kind == Atom::Kind::Max) return surely_nonnegative(atom.a) || surely_nonnegative(atom.b);
   return surely_nonnegative(atom.a) && surely_nonnegative(atom.b);
 }
 
@@ -85,7 +83,7 @@ Expr worst_case(const Expr& e) {
   for (const Term& term : e.terms()) {
     Expr part = term.coefficient;
     for (const Atom& atom : term.factors) {
-      const bool bounded = atom.kind == Kind::Axis || atom.kind == Kind::Data;
+      const bool bounded = atom.kind == Atom::Kind::Axis || atom.kind == Atom::Kind::Data;
       part = part * (bounded && term.coefficient < 0 ? atom.a - 1 : Expr(atom));
     }
     result = result + part;
@@ -93,8 +91,10 @@ Expr worst_case(const Expr& e) {
   return result;
 }
 
-Expr rebuild(Kind kind, const Expr& a, const Expr& b) {
-  return kind == Kind::Div ? floor_div(a, b) : kind == Kind::Min ? min(a, b) : max(a, b);
+Expr rebuild(Atom::Kind kind, const Expr& a, const Expr& b) {
+  return kind == Atom::Kind::Div   ? floor_div(a, b)
+         : kind == Atom::Kind::Min ? min(a, b)
+                                   : max(a, b);
 }
 
 i64 saturate(__int128 value) {
@@ -114,12 +114,12 @@ Range over_corners(Range a, Range b, Operation op) {
 }
 
 Range bounds(const Atom& atom, std::span<const Range> dims) {
-  if (atom.kind == Kind::Dim) return dims[atom.id];
+  if (atom.kind == Atom::Kind::Dim) return dims[atom.id];
   const Range a = bounds(atom.a, dims);
   if (atom.is_variable()) return {0, a.high == kMaxI64 ? kMaxI64 : std::max<i64>(a.high - 1, 0)};
   const Range b = bounds(atom.b, dims);
-  if (atom.kind == Kind::Min) return {std::min(a.low, b.low), std::min(a.high, b.high)};
-  if (atom.kind == Kind::Max) return {std::max(a.low, b.low), std::max(a.high, b.high)};
+  if (atom.kind == Atom::Kind::Min) return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  if (atom.kind == Atom::Kind::Max) return {std::max(a.low, b.low), std::max(a.high, b.high)};
   if (b.low > 0) {
     return over_corners(
         a, b, [](i64 x, i64 y) { return x == kMaxI64 || x == -kMaxI64 ? x : floor_div(x, y); });
@@ -132,11 +132,13 @@ std::string to_string(const Atom& atom, const Speller& spell) {
   if (std::optional<std::string> text = spell(atom)) return *text;
   const auto operand = [&](const Expr& e) {
     const std::string text = to_string(e, spell);
-    return atom.kind != Kind::Div || e.is_constant() || e.as_atom() != nullptr ? text
-                                                                               : "(" + text + ")";
+    return atom.kind != Atom::Kind::Div || e.is_constant() || e.as_atom() != nullptr
+               ? text
+               : "(" + text + ")";
   };
-  if (atom.kind == Kind::Div) return fmt::format("({} // {})", operand(atom.a), operand(atom.b));
-  return fmt::format("{}({}, {})", atom.kind == Kind::Min ? "min" : "max", operand(atom.a),
+  if (atom.kind == Atom::Kind::Div)
+    return fmt::format("({} // {})", operand(atom.a), operand(atom.b));
+  return fmt::format("{}({}, {})", atom.kind == Atom::Kind::Min ? "min" : "max", operand(atom.a),
                      operand(atom.b));
 }
 
@@ -155,14 +157,14 @@ void Expr::hold(std::vector<Term> terms) {
   if (!terms.empty()) terms_ = std::make_shared<std::vector<Term>>(std::move(terms));
 }
 
-Expr Expr::dim(int id) { return Expr(Atom{Kind::Dim, id}); }
+Expr Expr::dim(int id) { return Expr(Atom{Atom::Kind::Dim, id}); }
 
 Expr Expr::axis(int id, Expr extent) {
-  return extent == 1 ? Expr(0) : Expr(Atom{Kind::Axis, id, std::move(extent)});
+  return extent == 1 ? Expr(0) : Expr(Atom{Atom::Kind::Axis, id, std::move(extent)});
 }
 
 Expr Expr::data(int id, Expr extent) {
-  return extent == 1 ? Expr(0) : Expr(Atom{Kind::Data, id, std::move(extent)});
+  return extent == 1 ? Expr(0) : Expr(Atom{Atom::Kind::Data, id, std::move(extent)});
 }
 
 std::span<const Term> Expr::terms() const {
@@ -240,8 +242,8 @@ Expr floor_div(const Expr& a, const Expr& b) {
   // Kernels divide unsigned numbers, so what stays under the division must not turn negative.
   const auto [whole, rest] = divide_terms(a, b);
   if (rest == 0) return whole;
-  if (!surely_nonnegative(rest)) return Expr(Atom{Kind::Div, 0, a, b});
-  return surely_nonnegative(b - 1 - rest) ? whole : whole + Expr(Atom{Kind::Div, 0, rest, b});
+  if (!surely_nonnegative(rest)) return Expr(Atom{Atom::Kind::Div, 0, a, b});
+  return surely_nonnegative(b - 1 - rest) ? whole : whole + Expr(Atom{Atom::Kind::Div, 0, rest, b});
 }
 
 Expr ceil_div(const Expr& a, const Expr& b) { return floor_div(a + b - 1, b); }
@@ -251,14 +253,14 @@ Expr min(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return std::min(a.constant_term(), b.constant_term());
   if (surely_nonnegative(b - a)) return a;
   if (surely_nonnegative(a - b)) return b;
-  return Expr(Atom{Kind::Min, 0, std::min(a, b), std::max(a, b)});
+  return Expr(Atom{Atom::Kind::Min, 0, std::min(a, b), std::max(a, b)});
 }
 
 Expr max(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return std::max(a.constant_term(), b.constant_term());
   if (surely_nonnegative(b - a)) return b;
   if (surely_nonnegative(a - b)) return a;
-  return Expr(Atom{Kind::Max, 0, std::min(a, b), std::max(a, b)});
+  return Expr(Atom{Atom::Kind::Max, 0, std::min(a, b), std::max(a, b)});
 }
 
 Expr abs(const Expr& a) { return max(a, -a); }
@@ -324,7 +326,7 @@ void for_each_atom(const Expr& e, const std::function<void(const Atom&)>& visit)
   }
 }
 
-bool uses(const Expr& e, Kind kind) {
+bool uses(const Expr& e, Atom::Kind kind) {
   bool found = false;
   for_each_atom(e, [&](const Atom& atom) { found |= atom.kind == kind; });
   return found;
@@ -332,7 +334,8 @@ bool uses(const Expr& e, Kind kind) {
 
 bool uses_axis(const Expr& e, int axis) {
   bool found = false;
-  for_each_atom(e, [&](const Atom& atom) { found |= atom.kind == Kind::Axis && atom.id == axis; });
+  for_each_atom(
+      e, [&](const Atom& atom) { found |= atom.kind == Atom::Kind::Axis && atom.id == axis; });
   return found;
 }
 
@@ -341,7 +344,7 @@ std::optional<Expr> stride_along(const Expr& e, int axis) {
   for (const Term& term : e.terms()) {
     Term rest = term;
     const size_t power = std::erase_if(
-        rest.factors, [&](const Atom& a) { return a.kind == Kind::Axis && a.id == axis; });
+        rest.factors, [&](const Atom& a) { return a.kind == Atom::Kind::Axis && a.id == axis; });
     for (const Atom& atom : rest.factors) {
       if (!atom.is_variable() && (uses_axis(atom.a, axis) || uses_axis(atom.b, axis)))
         return std::nullopt;
@@ -354,7 +357,7 @@ std::optional<Expr> stride_along(const Expr& e, int axis) {
 
 i64 evaluate(const Expr& e, std::span<const i64> dims) {
   const Expr value = substitute(e, [&](const Atom& atom) {
-    ensure(atom.kind == Kind::Dim, "evaluated an expression with loop variables");
+    ensure(atom.kind == Atom::Kind::Dim, "evaluated an expression with loop variables");
     return Expr(dims[atom.id]);
   });
   return value.constant_term();
@@ -378,7 +381,7 @@ i64 known_divisor(const Expr& e, std::span<const i64> dim_multiples) {
   for (const Term& term : e.terms()) {
     i64 part = term.coefficient;
     for (const Atom& atom : term.factors) {
-      if (atom.kind == Kind::Dim) part = checked_mul(part, dim_multiples[atom.id]);
+      if (atom.kind == Atom::Kind::Dim) part = checked_mul(part, dim_multiples[atom.id]);
     }
     divisor = std::gcd(divisor, part);
   }

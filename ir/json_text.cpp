@@ -12,7 +12,7 @@
 namespace redtune {
 namespace {
 
-constexpr size_t kMaxDepth = 200;
+constexpr size_t kMaxJsonDepth = 200;
 
 /// Windows PowerShell redirects output to files in UTF-16.
 std::string to_utf8(std::string_view text) {
@@ -83,8 +83,8 @@ class DocumentBuilder final : public Json::json_sax_t {
     return true;
   }
   bool open() {
-    if (open_.size() > kMaxDepth + 1)
-      throw InputError("the JSON is more than {} levels deep", kMaxDepth);
+    if (open_.size() > kMaxJsonDepth + 1)
+      throw InputError("the JSON is more than {} levels deep", kMaxJsonDepth);
     open_.emplace_back();
     return true;
   }

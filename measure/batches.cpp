@@ -100,7 +100,7 @@ class BatchComparison {
   size_t dim_;
   Arguments inputs_;
   Arguments results_;
-  Workspace workspace_;
+  CheckedWorkspace workspace_;
   std::shared_ptr<char> differs_;
 };
 

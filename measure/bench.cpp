@@ -5,7 +5,7 @@
 
 namespace redtune {
 
-void Workspace::prepare(size_t bytes) {
+void CheckedWorkspace::prepare(size_t bytes) {
   if (bytes > bytes_) {
     memory_ = device_.allocate(static_cast<i64>(bytes), 0);
     bytes_ = bytes;
@@ -15,11 +15,11 @@ void Workspace::prepare(size_t bytes) {
     device_.fill(memory_.get() + kCounterBytes, 0xFF, static_cast<i64>(bytes) - kCounterBytes);
 }
 
-Call Workspace::call(const Point& point, const Arguments& arguments) const {
+Call CheckedWorkspace::call(const Point& point, const Arguments& arguments) const {
   return {point.data(), arguments.pointers(), memory_.get(), bytes_, device_.stream()};
 }
 
-bool Workspace::was_left_clean() {
+bool CheckedWorkspace::was_left_clean() {
   if (bytes_ == 0) return true;
   std::string counters(kCounterBytes, '\0');
   device_.copy(counters.data(), memory_.get(), kCounterBytes);

@@ -9,9 +9,9 @@
 namespace redtune {
 
 /// A workspace as a caller must provide it: counters zeroed once, and the rest undefined.
-class Workspace {
+class CheckedWorkspace {
  public:
-  explicit Workspace(Device& device) : device_(device) {}
+  explicit CheckedWorkspace(Device& device) : device_(device) {}
 
   /// Grows as needed, and poisons everything past the counters.
   void prepare(size_t bytes);
@@ -72,7 +72,7 @@ class Bench {
   Watch watch_;
   Workload workload_;
   Point point_;
-  Workspace workspace_;
+  CheckedWorkspace workspace_;
   std::deque<Case> cases_;
   std::deque<Arguments> rotation_;
 };

@@ -13,8 +13,6 @@ using reference::Cell;
 using reference::MapTask;
 using reference::View;
 using Extents = std::vector<i64>;
-using Kind = Node::Kind;
-
 static_assert(reference::kRank == kMaxRank);
 
 void make_dense(View& view, const Extents& shape) {
@@ -199,26 +197,27 @@ class Evaluation {
     for (const NodeId id : node.operands) operands.push_back(values_.at(id));
     MapTask task;
     switch (node.kind) {
-      case Kind::Input: return input(node.argument, shape);
-      case Kind::Integer: return constant(node.type, {0, 0, evaluate(node.integer, point_)}, shape);
-      case Kind::Pointwise: return apply(node.op, node.type, operands);
-      case Kind::View: return view_of(node, operands[0], shape);
-      case Kind::Constant: {
+      case Node::Kind::Input: return input(node.argument, shape);
+      case Node::Kind::Integer:
+        return constant(node.type, {0, 0, evaluate(node.integer, point_)}, shape);
+      case Node::Kind::Pointwise: return apply(node.op, node.type, operands);
+      case Node::Kind::View: return view_of(node, operands[0], shape);
+      case Node::Kind::Constant: {
         const Cell cell{node.literal.re, node.literal.im, node.literal.whole};
         return constant(node.type, reference::converted(node.type, node.type, cell), shape);
       }
-      case Kind::Reshape: {
+      case Node::Kind::Reshape: {
         ReferenceTensor dense = copy(operands[0]);
         make_dense(dense.view, dense.shape = shape);
         return dense;
       }
-      case Kind::Reduce:
+      case Node::Kind::Reduce:
         if (node.reducer == Reducer::Moments)
           return squared_deviations(operands[0], node.axes, node.type);
         return node.reducer == Reducer::ExpSum ? log_sum_exp(operands[0], node.axes, node.type)
                                                : reduce(node.reducer, operands[0], node.axes);
-      case Kind::Arange: task.kind = MapTask::Kind::Arange; break;
-      case Kind::Gather:
+      case Node::Kind::Arange: task.kind = MapTask::Kind::Arange; break;
+      case Node::Kind::Gather:
         task.kind = MapTask::Kind::Gather;
         task.gather_extent = operands[0].shape[node.axes[0]];
         task.gather_stride = std::exchange(operands[0].view.strides[node.axes[0]], 0);

@@ -161,7 +161,7 @@ Measurement Meter::measure(const Workload& workload, const Experiment& experimen
   Message request = {{"kernels", Message::array()},
                      {"replays", experiment.replays},
                      {"hopeless_us", experiment.hopeless_us}};
-  for (const Kernels& kernels : experiment.kernels) {
+  for (const CompiledPlan& kernels : experiment.kernels) {
     Message binaries = Message::array();
     for (const std::string& binary : kernels.binaries) binaries.push_back(as_binary(binary));
     request["kernels"].push_back({{"plan", Json(kernels.plan).dump()}, {"binaries", binaries}});

@@ -10,7 +10,7 @@
 
 namespace redtune {
 
-struct Kernels {
+struct CompiledPlan {
   Plan plan;
   std::vector<std::string> binaries;  ///< One for all launches, or one for each.
 };
@@ -24,7 +24,7 @@ struct Measurement {
 /// What to do with some kernels at one point.
 struct Experiment {
   Point point;
-  std::vector<Kernels> kernels;
+  std::vector<CompiledPlan> kernels;
   int replays = 0;  ///< With none, they are only checked.
   double hopeless_us = std::numeric_limits<double>::max();
   i64 shift = 0;  ///< Elements by which to misalign every tensor.

@@ -9,7 +9,7 @@ namespace {
 
 constexpr i64 kLongestDeferred = 1024;
 
-std::string objection(const Schedule& schedule, const Kernel& kernel) {
+std::string objection_to_deferring(const Schedule& schedule, const Kernel& kernel) {
   if (kernel.swept.axes.size() < 2 || kernel.kept.axes.empty() || kernel.kept_fastest)
     return "the kept axes do not lie between reduced ones";
   if (Dataflow(schedule, kernel).sweeps().size() != 1 || kernel.group > 0 ||
@@ -30,7 +30,7 @@ std::string objection(const Schedule& schedule, const Kernel& kernel) {
 
 void defer_inner_axis(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
-  const std::string against = objection(schedule, kernel);
+  const std::string against = objection_to_deferring(schedule, kernel);
   const bool odd = against.empty() &&
                    !schedule.domain.divides(4, kernel.swept.axes.back().extent) &&
                    !schedule.domain.general;

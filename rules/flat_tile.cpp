@@ -4,7 +4,7 @@
 namespace redtune {
 namespace {
 
-std::string objection(const Schedule& schedule, Kernel kernel) {
+std::string objection_to_flat_tile(const Schedule& schedule, Kernel kernel) {
   constexpr i64 kLargestTile = 64 << 10;
   if (kernel.kept_fastest || kernel.kept.serial || kernel.kept.vector > 1 || kernel.peel ||
       kernel.group > 0) {
@@ -25,7 +25,7 @@ std::string objection(const Schedule& schedule, Kernel kernel) {
 
 void flat_tile(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
-  kernel.flat_tile = choose.flag("flat_tile", true, objection(schedule, kernel));
+  kernel.flat_tile = choose.flag("flat_tile", true, objection_to_flat_tile(schedule, kernel));
 }
 
 }  // namespace redtune

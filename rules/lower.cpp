@@ -6,12 +6,10 @@
 namespace redtune {
 namespace {
 
-using Kind = Node::Kind;
-
 /// Whether a change in the last place of an operand can change the result by much more.
 bool is_discontinuous(const Node& node) {
   if (is_exact(node.type)) return true;
-  return node.kind == Kind::Pointwise &&
+  return node.kind == Node::Kind::Pointwise &&
          (node.op == Op::Floor || node.op == Op::Ceil || node.op == Op::Rint ||
           node.op == Op::FloorDiv || node.op == Op::Mod);
 }
@@ -36,9 +34,9 @@ class Lowering {
   void run() {
     for (const NodeId id : live_) {
       const Node& node = program_.nodes[id];
-      if (node.kind == Kind::Input) {
+      if (node.kind == Node::Kind::Input) {
         buffers_[id] = node.argument;
-      } else if (node.kind != Kind::Constant) {
+      } else if (node.kind != Node::Kind::Constant) {
         const Shape at = begin_kernel(node.shape);
         const ValueId value = element(id, at);
         buffers_[id] = schedule_.new_buffer(node.type, node.shape);
@@ -67,7 +65,7 @@ class Lowering {
 
   ValueId read(NodeId id, Shape at) {
     const Node& node = program_.nodes[id];
-    if (node.kind == Kind::Constant)
+    if (node.kind == Node::Kind::Constant)
       return schedule_.values.add(
           {.kind = Value::Kind::Constant, .type = node.type, .literal = node.literal});
     return product(node.shape) == 0 ? schedule_.constant(widened(node.type), 0)
@@ -77,12 +75,12 @@ class Lowering {
   ValueId element(NodeId id, const Shape& at) {
     const Node& node = program_.nodes[id];
     switch (node.kind) {
-      case Kind::Integer: return schedule_.index(node.type, node.integer);
-      case Kind::Arange: return schedule_.index(node.type, at[0]);
-      case Kind::Pointwise: return pointwise(id, at);
-      case Kind::Gather: return gather(node, at);
-      case Kind::Reduce: return reduction(node, at);
-      case Kind::Reshape:
+      case Node::Kind::Integer: return schedule_.index(node.type, node.integer);
+      case Node::Kind::Arange: return schedule_.index(node.type, at[0]);
+      case Node::Kind::Pointwise: return pointwise(id, at);
+      case Node::Kind::Gather: return gather(node, at);
+      case Node::Kind::Reduce: return reduction(node, at);
+      case Node::Kind::Reshape:
         return read(node.operands[0], unflatten(dot(at, dense_strides(node.shape)),
                                                 program_.nodes[node.operands[0]].shape));
       default: break;
@@ -99,7 +97,8 @@ class Lowering {
     if ((node.op != Op::Add && node.op != Op::Sub) || !is_float(node.type)) return std::nullopt;
     for (const int side : {0, 1}) {
       const Node& term = program_.nodes[node.operands[side]];
-      if (term.kind != Kind::Pointwise || term.op != Op::Mul || users_[node.operands[side]] > 1)
+      if (term.kind != Node::Kind::Pointwise || term.op != Op::Mul ||
+          users_[node.operands[side]] > 1)
         continue;
       std::vector<ValueId> operands = {read(term.operands[0], at), read(term.operands[1], at),
                                        read(node.operands[1 - side], at)};
@@ -117,7 +116,7 @@ class Lowering {
     const Node& divisor = program_.nodes[node.operands[1]];
     const auto moving =
         std::ranges::count_if(divisor.subscripts, [](const Subscript& s) { return s.along >= 0; });
-    return divisor.kind == Kind::View && moving < std::ssize(divisor.shape);
+    return divisor.kind == Node::Kind::View && moving < std::ssize(divisor.shape);
   }
 
   ValueId pointwise(NodeId id, const Shape& at) {

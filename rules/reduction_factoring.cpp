@@ -10,7 +10,7 @@ namespace {
 /// Rounding errors grow with the length of a thread's own sum, so long rows get many threads.
 constexpr i64 kLongestPrivateRun = 512;
 
-std::string objection(const Kernel& kernel, i64 lanes) {
+std::string objection_to_lanes(const Kernel& kernel, i64 lanes) {
   if (lanes > kMaxThreads) return "a block has at most 1024 threads";
   if (!is_power_of_two(lanes) && (kernel.kept_fastest || lanes % kWarpSize != 0))
     return "it must be a power of two, or whole warps along a row";
@@ -29,7 +29,7 @@ std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_
     if (lanes > kWarpSize && (lanes - kWarpSize / 2) * steps < most_vectors)
       choices.push_back(lanes);
   }
-  std::erase_if(choices, [&](i64 lanes) { return !objection(kernel, lanes).empty(); });
+  std::erase_if(choices, [&](i64 lanes) { return !objection_to_lanes(kernel, lanes).empty(); });
   return choices;
 }
 
@@ -52,7 +52,7 @@ void reduction_factoring(Schedule& schedule, size_t k, Chooser& choose) {
 
   swept.threads = choose.number("tree_reduce_num", lane_choices(kernel, usual, most),
                                 floor_power_of_two(usual_lanes(schedule, kernel, usual)));
-  if (const std::string against = objection(kernel, swept.threads); !against.empty()) {
+  if (const std::string against = objection_to_lanes(kernel, swept.threads); !against.empty()) {
     throw Refusal("tree_reduce_num={}: {}", swept.threads, against);
   }
 

@@ -52,7 +52,7 @@ Trial Lab::trial_of(const Build& build, const Point& point) const {
 
 Measurement Lab::measure(const std::vector<Entrant>& entrants, Experiment experiment) {
   for (const auto& [plan, compiling] : entrants) {
-    Kernels& kernels = experiment.kernels.emplace_back(Kernels{*plan, {}});
+    CompiledPlan& kernels = experiment.kernels.emplace_back(CompiledPlan{*plan, {}});
     for (const std::shared_future<Compiled>& each : compiling) {
       if (each.get().binary.empty()) return {"uncompiled", each.get().log};
       kernels.binaries.push_back(each.get().binary);

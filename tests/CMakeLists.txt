@@ -10,7 +10,7 @@ if(NOT REDTUNE_SANITIZE)
   add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${PROJECT_BINARY_DIR})
 endif()
 target_compile_options(redtune_tests PRIVATE -O0)
-target_precompile_headers(redtune_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <nlohmann/json.hpp>)
+set_target_properties(redtune_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16) # One unit for each of two cores.
 add_dependencies(redtune_tests redtune_command)
 
 gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
@@ -19,7 +19,7 @@ gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  add_executable(redtune_fuzz EXCLUDE_FROM_ALL fuzz/program/main.cpp fuzz/mutation.cpp fuzz/parsers.cpp)
+  add_executable(redtune_fuzz EXCLUDE_FROM_ALL fuzz/main/main.cpp fuzz/mutation.cpp fuzz/parsers.cpp)
   target_link_libraries(redtune_fuzz PRIVATE redtune_frontend redtune_rules redtune_codegen redtune_runtime)
   target_link_options(redtune_fuzz PRIVATE -fsanitize=fuzzer)
   target_compile_definitions(redtune_fuzz PRIVATE REDTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -31,7 +31,7 @@ class GpuLargeTensors : public NeedsGpu {
                 last_element(0) - static_cast<char*>(arguments.pointers()[0]));
     device.fill(last_element(0), last, size_of(w.signature.arguments[0].type));
     arguments.poison_outputs(0xFF);
-    Workspace workspace(device);
+    CheckedWorkspace workspace(device);
     workspace.prepare(launcher.workspace_bytes(point.data()));
     launcher.launch(workspace.call(point, arguments));
 

@@ -10,7 +10,7 @@ namespace {
 class Meters : public OnEachBackend {
  protected:
   /// The kernels of `w`, with `line` put in front of what they do.
-  Kernels kernels(const Workload& w, const std::string& line = "") {
+  CompiledPlan kernels(const Workload& w, const std::string& line = "") {
     Generated code =
         generate(Space(w, rig().device().target(), Domain::tuned(w.signature)).usual().schedule);
     code.kernels[0].insert(code.kernels[0].find("  using Team"), line);

@@ -56,7 +56,7 @@ class Operations : public OnEachBackend {
  protected:
   /// What a launch gets wrong, with argument `moved` one element past its alignment.
   std::string check(const Workload& w, const Operation& op, const Point& point,
-                    Workspace& workspace, int moved = -1) {
+                    CheckedWorkspace& workspace, int moved = -1) {
     Signature signature = w.signature;
     if (moved >= 0) ++signature.arguments[moved].offset;
     Arguments arguments(rig().device(), signature, point);
@@ -74,7 +74,7 @@ TEST_P(Operations, MisalignedPointersAndUntunedDimsTakeTheGeneralKernel) {
   const Workload w =
       workload("x: bf16[M, 512]; w: bf16[512]", kRmsNorm, R"("dims": {"M": [1, 8]})");
   const Operation op(rig().table(w, {{Domain::tuned(w.signature), {}}}), &rig().device());
-  Workspace workspace(rig().device());
+  CheckedWorkspace workspace(rig().device());
   for (const int moved : {-1, 0, 1, 2}) EXPECT_EQ(check(w, op, {5}, workspace, moved), "") << moved;
   for (const i64 rows : {0, 9, 300}) EXPECT_EQ(check(w, op, {rows}, workspace), "") << rows;
   EXPECT_THAT(op.describe(op.select(Point{8}.data())), HasSubstr(R"("match":"bucket")"));
@@ -93,7 +93,7 @@ TEST_P(Operations, OpsAndBucketsTakeTurnsOnOneWorkspace) {
   };
   const Operation a(rig().table(sum, entries("last_block", "second_kernel")), &rig().device());
   const Operation b(rig().table(columns, entries("second_kernel", "last_block")), &rig().device());
-  Workspace workspace(rig().device());
+  CheckedWorkspace workspace(rig().device());
   workspace.prepare(std::max(a.workspace_bytes(nullptr), b.workspace_bytes(nullptr)));
   for (const i64 n : {4001, 12345, 9000, 9001}) {
     EXPECT_EQ(check(sum, a, {n}, workspace), "") << n;
@@ -146,7 +146,7 @@ TEST_P(Operations, RecordedShapesAreWhatTuneReads) {
     Device& borrowed = *device;
     const Library library(desk / "a.db", std::move(device));
     const Arguments arguments(borrowed, w.signature, {64});
-    const Workspace workspace(borrowed);
+    const CheckedWorkspace workspace(borrowed);
     for (const i64 m : {7, 64, 7}) library.find("w").launch(workspace.call({m}, arguments));
     borrowed.synchronize();
   }

@@ -51,7 +51,7 @@ class Lane {
  private:
   const Operation& op_;
   std::unique_ptr<Device> device_ = open_gpu(0);
-  Workspace workspace_;
+  CheckedWorkspace workspace_;
   std::deque<Arguments> inputs_;
 };
 

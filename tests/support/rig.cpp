@@ -101,7 +101,7 @@ Tensors Rig::run(const Workload& workload, const Tensors& inputs, const Config& 
                              element_count(evaluate(input.shape, point))));
   }
   arguments.poison_outputs(0x5A);
-  Workspace workspace(*device_);
+  CheckedWorkspace workspace(*device_);
   workspace.prepare(launcher.workspace_bytes(point.data()));
   launcher.launch(workspace.call(point, arguments));
 
