@@ -37,7 +37,8 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
-foreach(folder ir frontend rules codegen device cost_model database runtime measure search cli)
+foreach(folder support ir frontend rules codegen device cost_model database runtime measure search
+    tools cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -9,11 +9,11 @@
 #include "device/compilers.h"
 #include "device/driver.h"
 #include "frontend/job.h"
-#include "ir/file.h"
-#include "ir/hash.h"
 #include "measure/arguments.h"
 #include "search/builder.h"
-#include "search/strategy.h"
+#include "search/strategy/strategy.h"
+#include "support/file.h"
+#include "support/hash.h"
 
 namespace redtune {
 namespace {

@@ -1,4 +1,4 @@
-redtune_folder(cli COLD PUBLIC redtune_search)
+redtune_folder(cli COLD PUBLIC redtune_tools)
 
 add_executable(redtune_command main/main.cpp)
 target_link_libraries(redtune_command PRIVATE redtune_cli CLI11::CLI11)

@@ -10,10 +10,10 @@
 #include "database/bundle.h"
 #include "database/json_table.h"
 #include "frontend/job.h"
-#include "frontend/spelling.h"
-#include "ir/file.h"
+#include "frontend/names.h"
 #include "runtime/library.h"
 #include "search/builder.h"
+#include "support/file.h"
 
 namespace redtune {
 namespace {

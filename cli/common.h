@@ -9,9 +9,9 @@
 
 #include "cli/commands.h"
 #include "device/device.h"
-#include "ir/table.h"
+#include "ir/stored/table.h"
 #include "ir/workload.h"
-#include "search/records.h"
+#include "tools/records.h"
 
 namespace redtune {
 

@@ -2,7 +2,7 @@
 
 #include "cli/common.h"
 #include "database/bundle.h"
-#include "search/comparison.h"
+#include "tools/comparison.h"
 
 namespace redtune {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/common.h"
 #include "cli/selection.h"
 #include "codegen/generate.h"
-#include "ir/loop_nest.h"
+#include "ir/schedule/loop_nest.h"
 
 namespace redtune {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "cli/common.h"
-#include "ir/file.h"
-#include "search/replay.h"
+#include "support/file.h"
+#include "tools/replay.h"
 
 namespace redtune {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/common.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
 #include "runtime/operation.h"
 
 namespace redtune {

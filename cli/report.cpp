@@ -5,10 +5,10 @@
 #include "codegen/generate.h"
 #include "database/bundle.h"
 #include "frontend/job.h"
-#include "ir/json.h"
-#include "ir/loop_nest.h"
-#include "search/lab.h"
+#include "ir/schedule/loop_nest.h"
+#include "ir/stored/json.h"
 #include "search/summary.h"
+#include "search/trial_runner.h"
 
 namespace redtune {
 namespace {

@@ -4,11 +4,11 @@
 #include "cli/selection.h"
 #include "device/compilers.h"
 #include "frontend/npy.h"
-#include "ir/file.h"
-#include "measure/bench.h"
+#include "measure/timing/benchmark.h"
 #include "runtime/dim_solver.h"
 #include "runtime/library.h"
 #include "search/builder.h"
+#include "support/file.h"
 
 namespace redtune {
 namespace {

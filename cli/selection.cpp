@@ -2,7 +2,7 @@
 
 #include "cli/common.h"
 #include "runtime/operation.h"
-#include "search/cells.h"
+#include "search/buckets/grid.h"
 
 namespace redtune {
 

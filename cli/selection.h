@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "ir/table.h"
+#include "ir/stored/table.h"
 #include "rules/space.h"
 
 namespace redtune {

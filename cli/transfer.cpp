@@ -3,11 +3,11 @@
 #include "database/bundle.h"
 #include "database/json_table.h"
 #include "database/merge.h"
-#include "ir/file.h"
 #include "search/builder.h"
-#include "search/cinn_export.h"
-#include "search/parallel.h"
-#include "search/records.h"
+#include "support/file.h"
+#include "support/parallel.h"
+#include "tools/cinn_export.h"
+#include "tools/records.h"
 
 namespace redtune {
 namespace {

@@ -1,4 +1,4 @@
-#include "search/verify.h"
+#include "tools/verify.h"
 
 #include "cli/common.h"
 #include "device/compilers.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "ir/integers.h"
+#include "support/integers.h"
 
 namespace redtune {
 

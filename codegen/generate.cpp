@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "codegen/spelling.h"
+#include "codegen/prelude_names.h"
 #include "codegen/tile_access.h"
 #include "codegen/tile_work.h"
 

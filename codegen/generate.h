@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/plan.h"
-#include "ir/schedule.h"
+#include "ir/schedule/schedule.h"
+#include "ir/stored/plan.h"
 
 namespace redtune {
 

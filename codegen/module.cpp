@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/access.h"
-#include "ir/error.h"
+#include "ir/schedule/access.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

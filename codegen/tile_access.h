@@ -2,7 +2,7 @@
 // or through shared memory.
 #pragma once
 
-#include "codegen/frame.h"
+#include "codegen/kernel_context.h"
 
 namespace redtune {
 

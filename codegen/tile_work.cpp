@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "codegen/spelling.h"
+#include "codegen/prelude_names.h"
 #include "codegen/tile_access.h"
 
 namespace redtune {

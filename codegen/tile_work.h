@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/frame.h"
+#include "codegen/kernel_context.h"
 
 namespace redtune {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "ir/resources.h"
+#include "ir/schedule/resources.h"
 
 namespace redtune {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/dataflow.h"
+#include "ir/schedule/dataflow.h"
 
 namespace redtune {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cost_model/analysis.h"
-#include "ir/resources.h"
+#include "ir/schedule/resources.h"
 
 namespace redtune {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ir/schedule.h"
+#include "ir/schedule/schedule.h"
 
 namespace redtune {
 

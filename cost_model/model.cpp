@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "cost_model/network.h"
-#include "ir/error.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "cost_model/network.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -7,10 +7,10 @@
 #include <set>
 
 #include "database/database.h"
-#include "ir/error.h"
-#include "ir/file.h"
-#include "ir/hash.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
+#include "support/file.h"
+#include "support/hash.h"
 
 namespace redtune {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "ir/table.h"
+#include "ir/stored/table.h"
 
 namespace redtune {
 

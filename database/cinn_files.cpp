@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ir/domain.h"
-#include "ir/error.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/integers.h"
+#include "support/integers.h"
 
 namespace redtune {
 

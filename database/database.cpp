@@ -5,9 +5,9 @@
 
 #include <chrono>
 
-#include "ir/error.h"
-#include "ir/hash.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
+#include "support/hash.h"
 
 namespace redtune {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "ir/table.h"
+#include "ir/stored/table.h"
 
 namespace SQLite {  // NOLINT(readability-identifier-naming)
 class Database;

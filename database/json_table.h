@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "ir/json.h"
+#include "ir/stored/json.h"
 #include "ir/workload.h"
 
 namespace redtune {

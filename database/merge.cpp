@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "database/database.h"
-#include "ir/error.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "ir/table.h"
+#include "ir/stored/table.h"
 
 namespace redtune {
 

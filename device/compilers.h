@@ -3,7 +3,7 @@
 #include <string>
 
 #include "device/device.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 

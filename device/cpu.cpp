@@ -5,7 +5,7 @@
 
 #include "device/fibers.h"
 #include "device/shared_library.h"
-#include "ir/file.h"
+#include "support/file.h"
 
 namespace redtune {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/plan.h"
+#include "ir/stored/plan.h"
 #include "ir/target.h"
 
 namespace redtune {

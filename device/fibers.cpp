@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ir/cpu_abi.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

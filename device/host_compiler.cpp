@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "device/compilers.h"
-#include "ir/file.h"
+#include "support/file.h"
 
 namespace redtune {
 

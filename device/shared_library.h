@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

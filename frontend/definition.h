@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/json.h"
+#include "ir/stored/json.h"
 
 namespace redtune {
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "frontend/functions.h"
-#include "frontend/spelling.h"
+#include "frontend/names.h"
 
 namespace redtune {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "frontend/names.h"
 #include "frontend/reductions.h"
-#include "frontend/spelling.h"
 
 namespace redtune {
 namespace {

@@ -6,9 +6,9 @@
 #include "frontend/definition.h"
 #include "frontend/evaluator.h"
 #include "frontend/job_limits.h"
-#include "frontend/spelling.h"
+#include "frontend/names.h"
 #include "frontend/strict_json.h"
-#include "ir/file.h"
+#include "support/file.h"
 
 namespace redtune {
 namespace {

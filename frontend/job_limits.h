@@ -1,7 +1,7 @@
 // What a job may ask for. docs/promises.md states these figures.
 #pragma once
 
-#include "ir/integers.h"
+#include "support/integers.h"
 
 namespace redtune {
 

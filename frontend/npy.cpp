@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "ir/error.h"
 #include "ir/signature.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "frontend/arithmetic.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "frontend/spelling.h"
-#include "ir/error.h"
+#include "frontend/names.h"
+#include "support/error.h"
 
 namespace redtune {
 

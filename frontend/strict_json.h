@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/json_text.h"
+#include "support/json_text.h"
 
 namespace redtune {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "frontend/job_limits.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

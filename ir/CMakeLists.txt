@@ -1,1 +1,1 @@
-redtune_folder(ir PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE PkgConfig::xxhash)
+redtune_folder(ir PUBLIC redtune_support)

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <variant>
 
-#include "ir/integers.h"
+#include "support/integers.h"
 
 namespace redtune {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "ir/integers.h"
 #include "ir/vocabulary.h"
+#include "support/integers.h"
 
 namespace redtune {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -3,8 +3,8 @@
 #include <compare>
 #include <string_view>
 
-#include "ir/integers.h"
 #include "ir/vocabulary.h"
+#include "support/integers.h"
 
 namespace redtune {
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <filesystem>
 
-#include "ir/error.h"
-#include "ir/file.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
+#include "support/file.h"
 
 namespace redtune {
 

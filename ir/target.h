@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "ir/integers.h"
+#include "support/integers.h"
 
 namespace redtune {
 

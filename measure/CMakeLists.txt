@@ -1,3 +1,3 @@
 redtune_folder(measure PUBLIC redtune_ir redtune_device redtune_runtime)
 redtune_embed(redtune_measure ${PROJECT_SOURCE_DIR}/ir/vocabulary.h
-  reference/cell.h reference/pointwise.h reference/tally.h reference/tasks.h)
+  reference/number.h reference/pointwise.h reference/accumulator.h reference/tasks.h)

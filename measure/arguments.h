@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/signature.h"
-#include "measure/task_runner.h"
+#include "measure/reference/task_runner.h"
 
 namespace redtune {
 

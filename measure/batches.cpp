@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "measure/bench.h"
+#include "measure/timing/benchmark.h"
 
 namespace redtune {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/workload.h"
-#include "measure/task_runner.h"
+#include "measure/reference/task_runner.h"
 #include "runtime/operation.h"
 
 namespace redtune {

@@ -8,7 +8,7 @@
 #include <chrono>
 #include <functional>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/config.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "ir/schedule.h"
+#include "ir/schedule/schedule.h"
 
 namespace redtune {
 

@@ -2,7 +2,7 @@
 // gets from the Chooser, or throws a Refusal.
 #pragma once
 
-#include "ir/schedule.h"
+#include "ir/schedule/schedule.h"
 #include "ir/workload.h"
 #include "rules/chooser.h"
 

@@ -2,7 +2,7 @@
 
 #include "device/device.h"
 #include "ir/signature.h"
-#include "runtime/tape.h"
+#include "runtime/expr_program.h"
 
 namespace redtune {
 

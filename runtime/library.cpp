@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "database/bundle.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/error.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "ir/table.h"
+#include "ir/stored/table.h"
 #include "runtime/bucket_index.h"
 #include "runtime/launcher.h"
 #include "runtime/shape_log.h"

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "ir/error.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
+#include "support/error.h"
 
 namespace redtune {
 

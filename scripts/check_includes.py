@@ -7,9 +7,11 @@ from pathlib import Path
 
 BASIC = ["frontend", "rules", "codegen", "device", "cost_model", "database"]
 ALLOWED = {folder: {"ir"} for folder in ["ir", *BASIC]} | {
+    "support": set(),
     "runtime": {"ir", "device", "database"},
     "measure": {"ir", "device", "runtime"},
     "search": {"ir", *BASIC, "runtime", "measure"},
+    "tools": {"ir", *BASIC, "runtime", "measure", "search"},
 }
 
 
@@ -19,7 +21,7 @@ def breaches(root: Path) -> list[str]:
         for path in sorted(path for path in (root / folder).rglob("*") if path.is_file()):
             text = path.read_text()
             for used in re.findall(r'^#include "(\w+)/', text, re.MULTILINE):
-                if used not in {folder, "embedded", *allowed}:
+                if used not in {folder, "support", "embedded", *allowed}:
                     found.append(f"{path.relative_to(root)} may not include from {used}/")
             if folder != "cost_model" and re.search(r"<Eigen/|cost_model/network\.h", text):
                 found.append(f"{path.relative_to(root)} may not use Eigen")

@@ -2,7 +2,7 @@
 
 #include "device/compilers.h"
 #include "frontend/job.h"
-#include "ir/hash.h"
+#include "support/hash.h"
 
 namespace redtune {
 

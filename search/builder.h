@@ -5,8 +5,8 @@
 #include <string>
 
 #include "codegen/generate.h"
-#include "ir/table.h"
-#include "measure/compile_pool.h"
+#include "ir/stored/table.h"
+#include "measure/compile/compile_pool.h"
 #include "rules/space.h"
 
 namespace redtune {

@@ -4,9 +4,9 @@
 #include <limits>
 #include <set>
 
-#include "ir/hash.h"
-#include "ir/json.h"
-#include "rules/cinn.h"
+#include "ir/stored/json.h"
+#include "rules/presets/cinn.h"
+#include "support/hash.h"
 
 namespace redtune {
 namespace {

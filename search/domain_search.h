@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "search/lab.h"
-#include "search/strategy.h"
+#include "search/strategy/strategy.h"
+#include "search/trial_runner.h"
 
 namespace redtune {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <sstream>
 
-#include "ir/file.h"
-#include "ir/json.h"
-#include "search/effort.h"
-#include "search/parallel.h"
+#include "ir/stored/json.h"
+#include "search/budget.h"
+#include "support/file.h"
+#include "support/parallel.h"
 
 namespace redtune {
 

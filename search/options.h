@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "ir/error.h"
 #include "ir/signature.h"
-#include "search/strategy.h"
+#include "search/strategy/strategy.h"
+#include "support/error.h"
 
 namespace redtune {
 

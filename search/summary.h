@@ -3,7 +3,7 @@
 #include <cmath>
 #include <optional>
 
-#include "ir/table.h"
+#include "ir/stored/table.h"
 
 namespace redtune {
 

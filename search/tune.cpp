@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "search/buckets.h"
-#include "search/effort.h"
-#include "search/invariance.h"
+#include "search/buckets/invariance.h"
+#include "search/buckets/regions.h"
+#include "search/budget.h"
 
 namespace redtune {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "search/lab.h"
 #include "search/summary.h"
+#include "search/trial_runner.h"
 
 namespace redtune {
 

@@ -4,7 +4,7 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(redtune_tests ${sources})
 target_link_libraries(redtune_tests PRIVATE
-  redtune_search redtune cuda_headers SQLiteCpp GTest::gmock GTest::gtest_main)
+  redtune_tools redtune cuda_headers SQLiteCpp GTest::gmock GTest::gtest_main)
 target_compile_definitions(redtune_tests PRIVATE REDTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 if(NOT REDTUNE_SANITIZE)
   add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${PROJECT_BINARY_DIR})

@@ -4,7 +4,7 @@
 #pragma once
 
 #ifndef __CUDACC_RTC__
-#include "measure/reference/cell.h"
+#include "measure/reference/number.h"
 #define OUT_OF_LINE inline
 #else
 #define OUT_OF_LINE __noinline__

@@ -3,7 +3,7 @@
 #pragma once
 
 #ifndef __CUDACC_RTC__
-#include "measure/reference/tally.h"
+#include "measure/reference/accumulator.h"
 #endif
 
 // NVRTC has no standard library, hence the plain arrays.

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "frontend/spelling.h"
-#include "ir/error.h"
-#include "measure/reference/cell.h"
+#include "frontend/names.h"
+#include "measure/reference/number.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {

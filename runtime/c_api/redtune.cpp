@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/error.h"
 #include "runtime/library.h"
+#include "support/error.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "frontend/npy.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"
 

@@ -1,6 +1,6 @@
 // Files that version 1 wrote. Every later release must open them, so they are never regenerated.
-#include "ir/json.h"
-#include "search/lab.h"
+#include "ir/stored/json.h"
+#include "search/trial_runner.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"
 

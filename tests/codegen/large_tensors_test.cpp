@@ -1,5 +1,5 @@
-#include "measure/bench.h"
-#include "search/strategy.h"
+#include "measure/timing/benchmark.h"
+#include "search/strategy/strategy.h"
 #include "tests/support/rig.h"
 
 namespace redtune::test {

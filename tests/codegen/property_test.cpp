@@ -5,8 +5,8 @@
 #include <deque>
 #include <set>
 
-#include "measure/compile_pool.h"
-#include "search/cells.h"
+#include "measure/compile/compile_pool.h"
+#include "search/buckets/grid.h"
 #include "tests/support/random_program.h"
 #include "tests/support/rig.h"
 

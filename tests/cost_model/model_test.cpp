@@ -1,6 +1,6 @@
 #include "cost_model/surrogate.h"
 #include "cost_model/training.h"
-#include "search/strategy.h"
+#include "search/strategy/strategy.h"
 #include "tests/support/workloads.h"
 
 namespace redtune::test {

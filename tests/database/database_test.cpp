@@ -8,7 +8,7 @@
 #include "database/cinn_files.h"
 #include "database/json_table.h"
 #include "database/merge.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"
 

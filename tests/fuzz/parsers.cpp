@@ -8,10 +8,10 @@
 #include "database/json_table.h"
 #include "frontend/job.h"
 #include "frontend/npy.h"
-#include "ir/file.h"
-#include "ir/hash.h"
 #include "rules/space.h"
 #include "runtime/operation.h"
+#include "support/file.h"
+#include "support/hash.h"
 
 namespace redtune::test {
 namespace {

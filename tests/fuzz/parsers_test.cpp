@@ -2,7 +2,7 @@
 
 #include "tests/fuzz/parsers.h"
 
-#include "ir/json.h"
+#include "ir/stored/json.h"
 #include "tests/fuzz/mutation.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"

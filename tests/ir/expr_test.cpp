@@ -1,4 +1,4 @@
-#include "ir/json.h"
+#include "ir/stored/json.h"
 #include "tests/support/workloads.h"
 
 namespace redtune::test {

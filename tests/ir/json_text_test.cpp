@@ -1,4 +1,4 @@
-#include "ir/json_text.h"
+#include "support/json_text.h"
 
 #include "tests/support/workloads.h"
 

@@ -1,4 +1,4 @@
-#include "measure/sampling.h"
+#include "measure/timing/sampling.h"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "ir/loop_nest.h"
-#include "rules/cinn.h"
+#include "ir/schedule/loop_nest.h"
+#include "rules/presets/cinn.h"
 #include "tests/support/workloads.h"
 
 namespace redtune::test {

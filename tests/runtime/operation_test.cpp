@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "database/database.h"
-#include "measure/bench.h"
+#include "measure/timing/benchmark.h"
 #include "runtime/dim_solver.h"
 #include "runtime/library.h"
 #include "search/job.h"
-#include "search/verify.h"
 #include "tests/support/rig.h"
+#include "tools/verify.h"
 
 namespace redtune::test {
 namespace {

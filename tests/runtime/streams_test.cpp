@@ -1,7 +1,7 @@
 #include <deque>
 #include <thread>
 
-#include "measure/bench.h"
+#include "measure/timing/benchmark.h"
 #include "runtime/operation.h"
 #include "tests/support/rig.h"
 

@@ -1,13 +1,13 @@
 #include <set>
 
-#include "rules/cinn.h"
-#include "search/cells.h"
+#include "rules/presets/cinn.h"
+#include "search/buckets/grid.h"
 #include "search/domain_search.h"
 #include "search/job.h"
-#include "search/kin.h"
-#include "search/replay.h"
-#include "search/verify.h"
+#include "search/warm_start.h"
 #include "tests/support/rig.h"
+#include "tools/replay.h"
+#include "tools/verify.h"
 
 namespace redtune::test {
 namespace {

@@ -9,7 +9,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace redtune::test {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/file.h"
+#include "support/file.h"
 
 namespace redtune::test {
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "frontend/job.h"
-#include "ir/json.h"
+#include "ir/stored/json.h"
 
 namespace redtune::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "tests/support/rig.h"
 
 #include "device/compilers.h"
-#include "measure/bench.h"
+#include "measure/timing/benchmark.h"
 #include "search/builder.h"
 
 namespace redtune::test {

@@ -10,8 +10,8 @@
 
 #include "codegen/generate.h"
 #include "device/device.h"
-#include "ir/table.h"
-#include "measure/task_runner.h"
+#include "ir/stored/table.h"
+#include "measure/reference/task_runner.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"
 

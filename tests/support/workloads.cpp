@@ -8,10 +8,10 @@
 
 #include "codegen/generate.h"
 #include "frontend/job.h"
-#include "ir/dataflow.h"
-#include "ir/hash.h"
-#include "ir/json.h"
-#include "ir/loop_nest.h"
+#include "ir/schedule/dataflow.h"
+#include "ir/schedule/loop_nest.h"
+#include "ir/stored/json.h"
+#include "support/hash.h"
 
 namespace redtune::test {
 namespace {

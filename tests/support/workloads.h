@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "ir/table.h"
+#include "ir/stored/table.h"
 #include "ir/workload.h"
 #include "rules/space.h"
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <span>
 
-#include "ir/file.h"
+#include "support/file.h"
 #include "tests/fuzz/mutation.h"
 #include "tests/fuzz/parsers.h"
 

@@ -1,0 +1,170 @@
+#include "codegen/kernel_context.h"
+
+#include <algorithm>
+
+#include "codegen/prelude_names.h"
+
+namespace redtune {
+namespace {
+
+using Kind = Value::Kind;
+
+/// `outer * inner_count + inner`, without the parts that are always 0.
+std::string flat_counter(const char* outer, i64 outer_count, const char* inner, i64 inner_count) {
+  if (outer_count == 1) return counter(inner, inner_count);
+  return inner_count == 1 ? outer : fmt::format("{} * {} + {}", outer, inner_count, inner);
+}
+
+}  // namespace
+
+Frame::Frame(const Schedule& whole, const Kernel& one, Module& shared_by_all)
+    : schedule(whole),
+      kernel(one),
+      flow(whole, one),
+      shared(shared_layout(whole, one, flow)),
+      module(shared_by_all) {
+  for (const ValueId id : schedule.values_of(kernel)) {
+    const Value& value = schedule.values[id];
+    if (value.kind != Kind::Constant && value.kind != Kind::Field)
+      numbers_.emplace(id, numbers_.size());
+    if (is_complex(value.type)) module.include(Extra::Complex);
+    if (value.kind == Kind::Reduce && field_count(value.reducer) > 1) module.include(Extra::Tuples);
+  }
+}
+
+Access Frame::access(BufferId buffer, const Expr& offset, const Piece& piece) const {
+  if (!piece.is_edge) return access_of(schedule, kernel, buffer, offset);
+  Kernel singly = kernel;
+  singly.swept.vector = 1;
+  singly.peel.reset();
+  return access_of(schedule, singly, buffer, offset);
+}
+
+Expr Frame::named(const std::string& name, const Expr& extent) {
+  const auto number = std::ranges::find(names_, name) - names_.begin();
+  if (number == std::ssize(names_)) names_.push_back(name);
+  return Expr::axis(schedule.axis_count + static_cast<int>(number), extent);
+}
+
+void Frame::bind(const Loop& loop, const Expr& vector_number, const Expr& element,
+                 std::map<int, Expr>& axes) const {
+  if (loop.axes.empty()) return;
+  Shape extents = loop.extents();
+  extents.back() = floor_div(extents.back(), loop.vector);
+  Shape index = extents.size() == 1 ? Shape{vector_number} : unflatten(vector_number, extents);
+  index.back() = index.back() * loop.vector + element;
+  for (size_t i = 0; i < index.size(); ++i) axes[loop.axes[i].id] = index[i];
+}
+
+std::string Frame::spell(const Expr& e, const Piece& piece, Within within, const Expr& row) {
+  const Loop& swept = kernel.swept;
+  const bool each = within == Within::Element;
+  std::map<int, Expr> axes;
+  bind(kernel.kept, row, each ? named("c", kernel.kept.vector) : 0, axes);
+  if (piece.is_edge) {
+    axes[swept.axes[0].id] =
+        named(fmt::format("edge({})", counter("u", piece.unroll)), swept.extent());
+  } else {
+    const Expr head = kernel.peel.value_or(0) == 0 ? 0 : named("head", swept.vector);
+    bind(swept, named("first", swept.vectors()) + named("u", piece.unroll) * swept.threads,
+         head + (each ? named("j", piece.vector) : 0), axes);
+  }
+  if (kernel.part) axes[kernel.part->id] = named("part", kernel.part->extent);
+
+  const Expr placed = substitute(e, [&](const Atom& atom) {
+    return atom.kind == Atom::Kind::Axis ? std::optional(axes.at(atom.id)) : std::nullopt;
+  });
+  return module.spell(placed, [&](const Atom& atom) {
+    return atom.kind == Atom::Kind::Data ? "Index(" + use(atom.id, piece) + ")"
+                                         : names_.at(atom.id - schedule.axis_count);
+  });
+}
+
+std::string Frame::spell(const Expr& e, const Piece& piece, Within within) {
+  return spell(e, piece, within, named(per_row("row"), kernel.kept.vectors()));
+}
+
+std::string Frame::spell_in_tile(const Expr& e, const Piece& piece, Within within) {
+  return spell(e, piece, within,
+               named("k", kernel.kept.unroll) * kernel.kept.threads +
+                   named("Team::row()", kernel.kept.threads));
+}
+
+std::string Frame::own_row() const {
+  return flat_counter("k", kernel.kept.unroll, "c", kernel.kept.vector);
+}
+
+std::string Frame::element(const Access& access) {
+  return access.rows_inner ? flat_counter("j", access.positions, "c", access.rows)
+                           : flat_counter("c", access.rows, "j", access.positions);
+}
+
+std::string Frame::packs(ValueId load, const Piece& piece, bool subscripted) const {
+  const std::string name = (piece.is_edge ? "edge_" : "") + variable(load);
+  return subscripted && flow.varies_between_rows(load) ? per_row(name) : name;
+}
+
+std::string Frame::state(ValueId reduction) const {
+  const Level level = schedule.values[reduction].level;
+  if (level == Level::Group) return variable(reduction);
+  if (level == Level::Column)
+    return fmt::format("{}[{}][{}]", variable(reduction), counter("u", kernel.swept.unroll),
+                       counter("j", kernel.swept.vector));
+  for (size_t number = 0;; ++number) {
+    std::vector<ValueId> rows = flow.sweeps().at(number).reductions;
+    std::erase_if(rows, [&](ValueId id) { return schedule.values[id].level != Level::Row; });
+    const auto found = std::ranges::find(rows, reduction);
+    if (found == rows.end()) continue;
+    std::string path = fmt::format("state{}[{}]", number, own_row());
+    for (auto later = found + 1; later != rows.end(); ++later) path += ".first";
+    return found == rows.begin() ? path : path + ".second";
+  }
+}
+
+bool Frame::is_inline(ValueId id) const {
+  const Value& value = schedule.values[id];
+  if (value.kind == Kind::Load) return flow.varies_in_row(id) && value.operands.empty();
+  return value.kind != Kind::Index && value.kind != Kind::Compute;
+}
+
+std::string Frame::use(ValueId id, const Piece& piece) {
+  const Value& value = schedule.values[id];
+  if (!is_inline(id)) {
+    const bool array =
+        !flow.varies_in_row(id) && flow.varies_between_rows(id) && rows_per_thread() > 1;
+    return array ? fmt::format("{}[{}]", variable(id), own_row()) : variable(id);
+  }
+  if (value.kind == Kind::Constant) return spell_constant(value);
+  if (value.kind == Kind::Field) {
+    return fmt::format("{}.{}", state(value.operands[0]),
+                       spell_field(schedule.values[value.operands[0]].reducer, value.field));
+  }
+  return fmt::format("{}[{}][{}]", packs(id, piece), counter("u", piece.unroll),
+                     element(access(value.buffer, value.index[0], piece)));
+}
+
+std::string Frame::load_directly(const Value& load, const Piece& piece) {
+  const Argument* argument = schedule.argument(load.buffer);
+  if (argument != nullptr && argument->by_value)
+    return fmt::format("widen({})", module.name_of(load.buffer));
+  std::string text =
+      fmt::format("load_one(&{}[{}])", module.name_of(load.buffer), spell(load.index[0], piece));
+  // Gathers and zero strides give addresses that no loop bound keeps out of an empty tensor.
+  const bool unbounded =
+      !load.operands.empty() ||
+      (argument != nullptr && std::ranges::count(argument->strides, Expr(0)) > 0);
+  const Expr& elements = schedule.buffers[load.buffer].elements;
+  if (!unbounded || schedule.domain.lowest(elements) > 0) return text;
+  return fmt::format("{} > 0 ? {} : {}(0)", module.spell(elements), text, name_of(load.type));
+}
+
+std::string Frame::compute(ValueId id, const Piece& piece) {
+  const Value& value = schedule.values[id];
+  if (value.kind == Kind::Index) return spell(value.index[0], piece);
+  if (value.kind == Kind::Load) return load_directly(value, piece);
+  std::vector<std::string> operands;
+  for (const ValueId operand : value.operands) operands.push_back(use(operand, piece));
+  return spell_operation(value, operands);
+}
+
+}  // namespace redtune

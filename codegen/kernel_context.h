@@ -1,0 +1,97 @@
+// The names and positions that the parts of one kernel's code agree on.
+//
+// A thread's tile is walked by up to four unrolled loops: `k` over its row vectors and `c` within
+// one, `u` over its swept vectors and `j` within one. A loop of one pass is left out.
+#pragma once
+
+#include "codegen/code.h"
+#include "codegen/module.h"
+#include "ir/schedule/resources.h"
+
+namespace redtune {
+
+/// Vectors of a row that one thread handles together: a tile of the body, or the peeled ends.
+struct Piece {
+  bool is_edge = false;
+  i64 unroll = 1;
+  i64 vector = 1;
+  std::string live = "all_live";  ///< The prelude's Live that says which of them exist.
+
+  /// The condition under which vector `u` exists; empty if it always does.
+  std::string guard() const {
+    return live == "all_live" ? "" : live + (unroll > 1 ? "(u)" : "(0)");
+  }
+};
+
+/// Whether a position is that of a vector's first element, or follows `c` and `j`.
+enum class Within : std::uint8_t { Start, Element };
+
+class Frame {
+ public:
+  Frame(const Schedule& schedule, const Kernel& kernel, Module& module);
+
+  const Schedule& schedule;
+  const Kernel& kernel;
+  const Dataflow flow;
+  const SharedLayout shared;
+  Module& module;
+  Code code;
+
+  Piece body(const std::string& live = "all_live") const {
+    return {false, kernel.swept.unroll, kernel.swept.vector, live};
+  }
+  Piece edge() const { return {true, edge_unroll(kernel), 1, "edge_live"}; }
+  Access access(BufferId buffer, const Expr& offset, const Piece& piece) const;
+
+  /// An index at the current `k`, `c`, `u` and `j`.
+  std::string spell(const Expr& e, const Piece& piece, Within within = Within::Element);
+  /// The same for an offset into a flat tile, whose rows count from the block's first.
+  std::string spell_in_tile(const Expr& e, const Piece& piece, Within within);
+  /// A value where it is used: a literal, a variable or an element of an array.
+  std::string use(ValueId id, const Piece& piece);
+  /// The expression that computes a value from its operands.
+  std::string compute(ValueId id, const Piece& piece);
+  /// Whether `use` needs no variable to have been defined for this value.
+  bool is_inline(ValueId id) const;
+
+  std::string variable(ValueId id) const { return fmt::format("v{}", numbers_.at(id)); }
+  /// The array that holds a load's vectors, down to the current row vector.
+  std::string packs(ValueId load, const Piece& piece, bool subscripted = true) const;
+  /// The state of a reduction at the current position.
+  std::string state(ValueId reduction) const;
+  /// The place of the current element in a vector that lies in memory as `access` says.
+  static std::string element(const Access& access);
+
+  i64 rows_per_thread() const { return kernel.kept.unroll * kernel.kept.vector; }
+  /// The number of the current row among the thread's own.
+  std::string own_row() const;
+  /// `name[k]` if there is a loop over `k`, else `name`.
+  std::string per_row(const std::string& name) const {
+    return kernel.kept.unroll > 1 ? name + "[k]" : name;
+  }
+  /// Whether the grid may reach past the last row. Such threads repeat that row, and store nothing.
+  bool has_spare_rows() const {
+    return !schedule.domain.divides(kernel.kept.tile() * kernel.kept.vector, kernel.kept.extent());
+  }
+  std::string owns() const { return has_spare_rows() ? per_row("owns") : ""; }
+
+ private:
+  Expr named(const std::string& name, const Expr& extent);
+  void bind(const Loop& loop, const Expr& vector_number, const Expr& element,
+            std::map<int, Expr>& axes) const;
+  std::string spell(const Expr& e, const Piece& piece, Within within, const Expr& row);
+  std::string load_directly(const Value& load, const Piece& piece);
+
+  std::map<ValueId, int> numbers_;
+  std::vector<std::string> names_;  ///< Of the code's own variables, whose ids follow the axes'.
+};
+
+/// `name`, or `0` where its loop has one pass and is left out.
+inline std::string counter(const char* name, i64 count) { return count > 1 ? name : "0"; }
+
+/// `a && b`, where either may be empty.
+inline std::string both(const std::string& a, const std::string& b) {
+  return a.empty() || b.empty() ? a + b : a + " && " + b;
+}
+
+}  // namespace redtune

@@ -1,0 +1,41 @@
+// What a kernel's tiling means for each tensor that it touches. Offsets must be flat, as they are
+// after AlignIterSpace.
+#pragma once
+
+#include "ir/schedule/dataflow.h"
+
+namespace redtune {
+
+/// How one thread's vector (kept.vector rows by swept.vector positions) lies in a buffer.
+struct Access {
+  i64 rows = 1;             ///< Distinct addresses across the vector's rows.
+  i64 positions = 1;        ///< Distinct addresses along the sweep.
+  bool rows_inner = false;  ///< Neighbouring rows, not positions, are neighbours in memory.
+  bool contiguous = false;  ///< The addresses form one run.
+  int bytes = 1;            ///< The widest piece that is sure to be aligned.
+
+  i64 count() const { return rows * positions; }
+};
+
+Access access_of(const Schedule& schedule, const Kernel& kernel, BufferId buffer,
+                 const Expr& offset);
+
+/// Elements from the last 16-byte boundary to the buffer's element 0, if the domain fixes that.
+std::optional<i64> phase_of(const Schedule& schedule, BufferId buffer);
+
+/// Whether a block's rows form one aligned run of the buffer, as a flat tile needs.
+bool is_flat(const Schedule& schedule, const Kernel& kernel, BufferId buffer, const Expr& offset);
+
+/// A buffer and a flat offset into it.
+struct Address {
+  BufferId buffer = 0;
+  Expr offset = 0;
+};
+
+/// The loads and stores that the sweeps make for each element.
+std::vector<Address> streams_of(const Schedule& schedule, const Dataflow& flow);
+
+/// The stream that moves the most bytes, and so decides the kernel's layout.
+std::optional<Address> main_stream(const Schedule& schedule, const Kernel& kernel);
+
+}  // namespace redtune

@@ -1,0 +1,92 @@
+#include "ir/schedule/dataflow.h"
+
+#include <algorithm>
+
+namespace redtune {
+
+using Kind = Value::Kind;
+
+bool moves_with(const Expr& e, const Loop& loop) {
+  return std::ranges::any_of(loop.axes, [&](const Axis& axis) { return uses_axis(e, axis.id); });
+}
+
+bool has_stores(const Kernel& kernel, Level level) {
+  return std::ranges::count(kernel.stores, level, &Store::level) > 0;
+}
+
+Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel) : schedule_(schedule) {
+  for (const ValueId id : schedule.values_of(kernel)) {
+    const Value& value = schedule.values[id];
+    Facts& facts = facts_[id] = infer(value, kernel);
+    if (value.kind != Kind::Reduce) continue;
+    sweep(facts.ready).reductions.push_back(id);
+    facts.kept = value.level != Level::Column;
+    facts.swept = value.level != Level::Row;
+    if (value.level == Level::Row) ++facts.ready;
+  }
+  const auto in_sweep = [](const Store& store) { return store.level >= Level::Group; };
+  for (const Store& store : kernel.stores) {
+    if (in_sweep(store)) sweep(facts_[store.value].ready);
+  }
+  for (const Store& store : kernel.stores) {
+    if (!in_sweep(store)) continue;
+    // An in-place store waits for the last sweep, since the others may still read what it replaces.
+    const Argument* output = schedule.argument(store.buffer);
+    const bool in_place = output != nullptr && output->in_place_of >= 0;
+    (in_place ? sweeps_.back() : sweep(facts_[store.value].ready)).stores.push_back(store);
+  }
+  for (Sweep& each : sweeps_) fill(each);
+}
+
+Dataflow::Facts Dataflow::infer(const Value& value, const Kernel& kernel) const {
+  Facts facts;
+  for (const Expr& e : value.index) {
+    facts.kept |= moves_with(e, kernel.kept);
+    facts.swept |= moves_with(e, kernel.swept);
+  }
+  for (const ValueId operand : value.operands) {
+    const Facts& given = facts_.at(operand);
+    facts = {facts.kept || given.kept, facts.swept || given.swept,
+             std::max(facts.ready, given.ready)};
+  }
+  return facts;
+}
+
+Sweep& Dataflow::sweep(int number) {
+  if (number >= std::ssize(sweeps_)) sweeps_.resize(number + 1);
+  return sweeps_[number];
+}
+
+void Dataflow::fill(Sweep& sweep) {
+  std::vector<ValueId> roots;
+  for (const ValueId id : sweep.reductions) {
+    const std::vector<ValueId>& operands = schedule_.values[id].operands;
+    roots.insert(roots.end(), operands.begin(), operands.end());
+  }
+  for (const Store& store : sweep.stores) roots.push_back(store.value);
+  for (const ValueId id :
+       schedule_.values.reachable(roots, [&](ValueId v) { return !varies_in_row(v); })) {
+    (varies_in_row(id) ? sweep.values : sweep.row_inputs).push_back(id);
+    const Value& value = schedule_.values[id];
+    if (!varies_in_row(id) || value.kind != Kind::Load || !value.operands.empty()) continue;
+    sweep.loads.push_back(id);
+    if (std::ranges::count(loads_, id) == 0) loads_.push_back(id);
+  }
+}
+
+int Dataflow::uses(ValueId load) const {
+  return static_cast<int>(std::ranges::count_if(
+      sweeps_, [&](const Sweep& s) { return std::ranges::count(s.loads, load) > 0; }));
+}
+
+std::vector<ValueId> Dataflow::reductions(Level level) const {
+  std::vector<ValueId> found;
+  for (const Sweep& each : sweeps_) {
+    for (const ValueId id : each.reductions) {
+      if (schedule_.values[id].level == level) found.push_back(id);
+    }
+  }
+  return found;
+}
+
+}  // namespace redtune

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "ir/schedule/schedule.h"
+
+namespace redtune {
+
+/// What one pass over a kernel's swept axes does.
+struct Sweep {
+  std::vector<ValueId> reductions;  ///< At every level.
+  std::vector<Store> stores;        ///< Of elements and groups.
+  std::vector<ValueId> values;      ///< All that it computes for each element, operands first.
+  std::vector<ValueId> loads;       ///< Those values that are loads at addresses known beforehand.
+  std::vector<ValueId> row_inputs;  ///< Values that it needs once a row.
+};
+
+/// Orders a kernel's values into sweeps, and tells which of them change from element to element.
+class Dataflow {
+ public:
+  Dataflow(const Schedule& schedule, const Kernel& kernel);
+
+  const std::vector<Sweep>& sweeps() const { return sweeps_; }
+  bool varies_in_row(ValueId id) const { return facts_.at(id).swept; }
+  bool varies_between_rows(ValueId id) const { return facts_.at(id).kept; }
+  /// The loads of all sweeps, each once.
+  const std::vector<ValueId>& loads() const { return loads_; }
+  /// How many sweeps read `load`.
+  int uses(ValueId load) const;
+  std::vector<ValueId> reductions(Level level) const;
+
+ private:
+  struct Facts {
+    bool kept = false;
+    bool swept = false;
+    int ready = 0;  ///< How many sweeps must end before the value is known.
+  };
+
+  Facts infer(const Value& value, const Kernel& kernel) const;
+  Sweep& sweep(int number);
+  void fill(Sweep& sweep);
+
+  const Schedule& schedule_;
+  std::map<ValueId, Facts> facts_;
+  std::vector<Sweep> sweeps_;
+  std::vector<ValueId> loads_;
+};
+
+/// Whether `e` mentions an axis of `loop`.
+bool moves_with(const Expr& e, const Loop& loop);
+
+bool has_stores(const Kernel& kernel, Level level);
+
+}  // namespace redtune

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "ir/schedule/schedule.h"
+
+namespace redtune {
+
+/// The schedule as loops and assignments, for people and tests to read.
+std::string print_loop_nest(const Schedule& schedule);
+
+}  // namespace redtune

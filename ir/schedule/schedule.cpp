@@ -1,0 +1,102 @@
+#include "ir/schedule/schedule.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace redtune {
+namespace {
+
+using Kind = Value::Kind;
+
+std::vector<ValueId> mentioned_in(const Shape& index) {
+  std::set<ValueId> mentioned;
+  for (const Expr& e : index) {
+    for_each_atom(e, [&](const Atom& atom) {
+      if (atom.kind == Atom::Kind::Data) mentioned.insert(atom.id);
+    });
+  }
+  return {mentioned.begin(), mentioned.end()};
+}
+
+}  // namespace
+
+Shape Loop::extents() const {
+  Shape shape;
+  for (const Axis& axis : axes) shape.push_back(axis.extent);
+  return shape;
+}
+
+Shape Loop::variables() const {
+  Shape index;
+  for (const Axis& axis : axes) index.push_back(axis.variable());
+  return index;
+}
+
+BufferId Schedule::new_buffer(DType type, const Shape& shape) {
+  const size_t number = buffers.size() - signature->arguments.size();
+  buffers.push_back({fmt::format("tmp{}", number), type, dense_strides(shape), product(shape)});
+  return static_cast<BufferId>(buffers.size()) - 1;
+}
+
+const Argument* Schedule::argument(BufferId buffer) const {
+  return buffer < std::ssize(signature->arguments) ? &signature->arguments[buffer] : nullptr;
+}
+
+std::vector<ValueId> Schedule::values_of(const Kernel& kernel) const {
+  std::vector<ValueId> roots;
+  for (const Store& store : kernel.stores) roots.push_back(store.value);
+  return values.reachable(std::move(roots));
+}
+
+std::vector<ValueId> Schedule::values_of(const Kernel& kernel, Kind kind) const {
+  std::vector<ValueId> ids = values_of(kernel);
+  std::erase_if(ids, [&](ValueId id) { return values[id].kind != kind; });
+  return ids;
+}
+
+ValueId Schedule::constant(DType type, i64 value) {
+  const Literal literal =
+      is_exact(type) ? Literal{.whole = value} : Literal{.re = static_cast<double>(value)};
+  return values.add({.kind = Kind::Constant, .type = type, .literal = literal});
+}
+
+ValueId Schedule::index(DType type, const Expr& e) {
+  if (e.is_constant()) return constant(type, e.constant_term());
+  return values.add(
+      {.kind = Kind::Index, .type = type, .operands = mentioned_in({e}), .index = {e}});
+}
+
+ValueId Schedule::load(BufferId buffer, Shape index) {
+  return values.add({.kind = Kind::Load,
+                     .type = widened(buffers[buffer].type),
+                     .operands = mentioned_in(index),
+                     .buffer = buffer,
+                     .index = std::move(index)});
+}
+
+ValueId Schedule::compute(Op op, DType type, std::vector<ValueId> operands) {
+  if (op == Op::Cast && widened(values[operands[0]].type) == type) return operands[0];
+  return values.add(
+      {.kind = Kind::Compute, .type = type, .operands = std::move(operands), .op = op});
+}
+
+ValueId Schedule::cast(DType type, ValueId operand) { return compute(Op::Cast, type, {operand}); }
+
+ValueId Schedule::reduce(Reducer reducer, std::vector<ValueId> operands, Level level) {
+  const DType type = widened(values[operands[0]].type);
+  return values.add({.kind = Kind::Reduce,
+                     .type = type,
+                     .operands = std::move(operands),
+                     .reducer = reducer,
+                     .level = level});
+}
+
+ValueId Schedule::field(ValueId reduction, int field) {
+  const Value& state = values[reduction];
+  const DType type =
+      is_arg(state.reducer) && field == 1 ? values[state.operands[1]].type : state.type;
+  return values.add({.kind = Kind::Field, .type = type, .operands = {reduction}, .field = field});
+}
+
+}  // namespace redtune

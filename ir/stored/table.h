@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/config.h"
+#include "ir/domain.h"
+#include "ir/stored/plan.h"
+#include "ir/target.h"
+
+namespace redtune {
+
+enum class Basis : std::uint8_t { Predicted, Measured };
+
+inline std::string_view name_of(Basis basis) {
+  return basis == Basis::Measured ? "measured" : "predicted";
+}
+
+/// The versions that times were taken with. Under others they are stale, though the kernels run.
+struct Toolchain {
+  std::string redtune;
+  std::string nvrtc;
+  std::string driver;  ///< Empty for predicted times.
+  friend bool operator==(const Toolchain&, const Toolchain&) = default;
+};
+
+/// A winner's time at one shape, beside what it is judged against.
+struct Timing {
+  Point point;
+  double time_us = 0;
+  std::optional<double> floor_us = {};  ///< Of a kernel that only moves as many bytes.
+  std::optional<double> cinn_us = {};   ///< Of CINN's default heuristic.
+};
+
+/// The winner for one domain.
+struct Entry {
+  Domain domain;
+  Config config;
+  Basis basis = Basis::Predicted;
+  std::vector<Timing> timings = {};  ///< The first is at the domain's typical point.
+  Plan plan = {};
+  std::string cubin = {};  ///< A key of Table::cubins.
+};
+
+/// All winners of one workload on one GPU. They are published and replaced together, since mixing
+/// two tables would break coverage and invariance.
+struct Table {
+  std::string workload;
+  std::string definition;
+  Signature signature;
+  Target target;
+  int search_space = kSearchSpaceVersion;
+  Toolchain toolchain = {};
+  std::vector<Entry> entries = {};  ///< Those of a bucket are tried in order. The last is general.
+  std::map<std::string, std::string> cubins = {};  ///< By stable_hash.
+
+  Basis basis() const { return entries.front().basis; }
+};
+
+}  // namespace redtune

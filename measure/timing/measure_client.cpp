@@ -1,0 +1,190 @@
+#include "measure/timing/measure_client.h"
+
+#include <list>
+#include <map>
+#include <thread>
+
+#include "ir/stored/json.h"
+#include "measure/timing/benchmark.h"
+
+namespace redtune {
+namespace {
+
+constexpr std::chrono::minutes kSetUpTimeout(10);
+
+/// A plan's kernels, however they were divided among binaries.
+class Loaded final : public Binary {
+ public:
+  Loaded(Device& device, const Plan& plan, const Message& binaries) {
+    for (const Message& bytes : binaries) binaries_.push_back(device.load(bytes_of(bytes)));
+    for (size_t i = 0; i < plan.launches.size(); ++i)
+      homes_[plan.launches[i].kernel] = binaries_.at(binaries_.size() == 1 ? 0 : i).get();
+  }
+
+  void* kernel(const Launch& launch) override { return homes_.at(launch.kernel)->kernel(launch); }
+
+ private:
+  std::vector<std::unique_ptr<Binary>> binaries_;
+  std::map<std::string, Binary*> homes_;
+};
+
+class Laboratory {
+ public:
+  using Parser = std::function<Workload(const std::string&, std::string_view)>;
+
+  explicit Laboratory(Parser parse) : parse_(std::move(parse)) {}
+
+  Message answer(const Message& request) {
+    if (request.contains("open")) {
+      const bool gpu = request["backend"] == Backend::Gpu;
+      device_ = gpu ? open_gpu(request["open"])
+                    : open_cpu(Json::parse(request["target"].get<std::string>()).get<Target>(), 1);
+      return {{"target", Json(device_->target()).dump()}};
+    }
+    if (request.contains("reference"))
+      tasks_ = std::make_unique<TaskRunner>(*device_, bytes_of(request["reference"]));
+    if (request.contains("bench")) select_bench(request["bench"], request["timed"]);
+    try {
+      if (request.contains("floor")) return {{"floor", benches_.front().second->floor_us()}};
+      return request.contains("kernels") ? measure(request) : Message::object();
+    } catch (const Disturbed& disturbed) {
+      return {{"status", "disturbed"},
+              {"message", disturbed.what()},
+              {"shared", disturbed.is_shared()}};
+    }
+  }
+
+ private:
+  /// Several searches take turns, so the last few benches stay.
+  void select_bench(const Message& key, bool timed) {
+    const auto found = std::ranges::find(benches_, key, &Entry::first);
+    if (found != benches_.end()) benches_.splice(benches_.begin(), benches_, found);
+    while (true) {
+      try {
+        if (benches_.empty() || benches_.front().first != key) {
+          benches_.emplace_front(
+              key, std::make_unique<Bench>(
+                       *tasks_, parse_(key["name"], key["definition"].get<std::string>()),
+                       key["point"].get<Point>(), key["shift"].get<i64>()));
+        }
+        if (timed) benches_.front().second->prepare_rotation();
+        break;
+      } catch (const WorkError&) {
+        if (benches_.empty() || benches_.back().first == key) throw;
+        benches_.pop_back();  // To make room.
+      }
+    }
+    if (benches_.size() > Meter::kBenches) benches_.pop_back();
+  }
+
+  Message measure(const Message& request) {
+    Bench& bench = *benches_.front().second;
+    std::list<Loaded> binaries;
+    std::list<Launcher> launchers;
+    std::vector<const Launcher*> all;
+    for (const Message& kernels : request["kernels"]) {
+      const auto plan = Json::parse(kernels["plan"].get<std::string>()).get<Plan>();
+      Launcher& launcher = launchers.emplace_back(bench.workload().signature, plan);
+      launcher.bind(*device_, binaries.emplace_back(*device_, plan, kernels["binaries"]));
+      if (const std::string problem = bench.check(launcher); !problem.empty())
+        return {{"status", "wrong"}, {"message", problem}};
+      all.push_back(&launcher);
+    }
+    const int replays = request["replays"];
+    return {{"times", replays > 0 ? bench.time(all, replays, request["hopeless_us"])
+                                  : std::vector<double>()}};
+  }
+
+  using Entry = std::pair<Message, std::unique_ptr<Bench>>;
+
+  Parser parse_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<TaskRunner> tasks_;
+  std::list<Entry> benches_;
+};
+
+}  // namespace
+
+Meter::Meter(Settings settings, CompilePool& compilers)
+    : settings_(std::move(settings)),
+      patience_(settings_.patience),
+      backend_(compilers.backend()),
+      worker_(settings_.program, "measure") {
+  open();
+  if (backend_ == Backend::Gpu) reference_ = compilers.submit(reference_source(), target_.arch);
+}
+
+void Meter::open() {
+  const Message reply = worker_.call({{"open", settings_.device},
+                                      {"backend", backend_},
+                                      {"target", Json(settings_.cpu_target).dump()}},
+                                     kSetUpTimeout);
+  if (target_.name.empty()) target_ = Json::parse(reply["target"].get<std::string>()).get<Target>();
+  has_reference_ = false;
+}
+
+void Meter::set_up(const Workload& workload, const Point& point, i64 shift, bool timed) {
+  const Message bench = {{"name", workload.name},
+                         {"definition", workload.definition},
+                         {"point", point},
+                         {"shift", shift}};
+
+  if (!worker_.is_running()) open();
+  if (!has_reference_) {
+    const Compiled reference = reference_.valid() ? reference_.get() : Compiled{};
+    if (!reference.log.empty()) throw WorkError("cannot compile the reference: {}", reference.log);
+    worker_.call({{"reference", as_binary(reference.binary)}}, kSetUpTimeout);
+    has_reference_ = true;
+  }
+  worker_.call({{"bench", bench}, {"timed", timed}}, kSetUpTimeout);
+}
+
+Message Meter::call_patiently(const Message& request, std::chrono::milliseconds timeout) {
+  constexpr std::chrono::milliseconds kPause(100);
+  for (int repeats = 0;; ++repeats) {
+    Message reply = worker_.call(request, timeout);
+    if (!reply.value("shared", false) || (settings_.interrupt != nullptr && *settings_.interrupt) ||
+        !patience_.allows_another(repeats, Patience::Clock::now()))
+      return reply;
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
+std::optional<double> Meter::floor_us(const Workload& workload, const Point& point) {
+  const std::scoped_lock lock(mutex_);
+  set_up(workload, point, 0, false);
+  const Message reply = call_patiently({{"floor", true}}, kSetUpTimeout);
+  return reply.contains("floor") ? std::optional(reply["floor"].get<double>()) : std::nullopt;
+}
+
+Measurement Meter::measure(const Workload& workload, const Experiment& experiment) {
+  Message request = {{"kernels", Message::array()},
+                     {"replays", experiment.replays},
+                     {"hopeless_us", experiment.hopeless_us}};
+  for (const CompiledPlan& kernels : experiment.kernels) {
+    Message binaries = Message::array();
+    for (const std::string& binary : kernels.binaries) binaries.push_back(as_binary(binary));
+    request["kernels"].push_back({{"plan", Json(kernels.plan).dump()}, {"binaries", binaries}});
+  }
+
+  const std::scoped_lock lock(mutex_);
+  set_up(workload, experiment.point, experiment.shift, experiment.replays > 0);
+  try {
+    const Message reply = call_patiently(request, settings_.timeout * experiment.kernels.size());
+    return reply.contains("status") ? Measurement{reply["status"], reply["message"]}
+                                    : Measurement{"ok", "", reply["times"]};
+  } catch (const WorkerLost& lost) {
+    return {lost.timed_out() ? "timeout" : "fault", lost.what()};
+  } catch (const WorkError& error) {
+    worker_.stop();  // Most faults leave a CUDA context unusable.
+    return {"fault", error.what()};
+  }
+}
+
+void serve_measurements(
+    const std::function<Workload(const std::string&, std::string_view)>& parse) {
+  Laboratory laboratory(parse);
+  serve([&](const Message& request) { return laboratory.answer(request); });
+}
+
+}  // namespace redtune

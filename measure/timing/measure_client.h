@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <limits>
+
+#include "ir/workload.h"
+#include "measure/compile/compile_pool.h"
+#include "measure/process.h"
+#include "measure/timing/sampling.h"
+
+namespace redtune {
+
+struct CompiledPlan {
+  Plan plan;
+  std::vector<std::string> binaries;  ///< One for all launches, or one for each.
+};
+
+struct Measurement {
+  std::string status;  ///< `ok`, `wrong`, `fault`, `timeout` or `disturbed`.
+  std::string message = {};
+  std::vector<double> times_us = {};
+};
+
+/// What to do with some kernels at one point.
+struct Experiment {
+  Point point;
+  std::vector<CompiledPlan> kernels;
+  int replays = 0;  ///< With none, they are only checked.
+  double hopeless_us = std::numeric_limits<double>::max();
+  i64 shift = 0;  ///< Elements by which to misalign every tensor.
+};
+
+/// Checks and times kernels on one GPU, in a worker process that they may crash or hang.
+/// Threads take turns.
+class Meter {
+ public:
+  /// The worker keeps the data and reference results of this many shapes.
+  static constexpr size_t kBenches = 10;
+
+  struct Settings {
+    std::string program;  ///< The redtune executable.
+    int device = 0;
+    Target cpu_target = {};  ///< What the CPU back end stands in for.
+    std::chrono::milliseconds timeout = std::chrono::seconds(20);
+    /// How long to wait for another process to leave the GPU.
+    std::chrono::milliseconds patience = std::chrono::seconds(30);
+    const std::atomic<bool>* interrupt = nullptr;  ///< Ends that wait.
+  };
+
+  Meter(Settings settings, CompilePool& compilers);
+
+  const Target& target() const { return target_; }
+  /// Throws only for what is not the kernels' fault, such as a GPU out of memory.
+  Measurement measure(const Workload& workload, const Experiment& experiment);
+
+  /// See Bench::floor_us. Nothing if it stays disturbed.
+  std::optional<double> floor_us(const Workload& workload, const Point& point);
+
+ private:
+  void open();
+  /// Has the worker make the data and the reference's results, unless it still holds them.
+  void set_up(const Workload& workload, const Point& point, i64 shift, bool timed);
+  /// Repeats the request while another process disturbs it, and patience lasts.
+  Message call_patiently(const Message& request, std::chrono::milliseconds timeout);
+
+  Settings settings_;
+  Patience patience_;
+  Backend backend_;
+  std::mutex mutex_;
+  Worker worker_;
+  Target target_;
+  std::shared_future<Compiled> reference_;
+  bool has_reference_ = false;
+};
+
+/// `parse` builds a workload from its name and definition.
+[[noreturn]] void serve_measurements(
+    const std::function<Workload(const std::string&, std::string_view)>& parse);
+
+}  // namespace redtune

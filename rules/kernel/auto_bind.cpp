@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "ir/schedule/dataflow.h"
+#include "rules/kernel/tiling_limits.h"
+#include "rules/rewrite.h"
+#include "rules/rules.h"
+
+namespace redtune {
+namespace {
+
+void bind_threads(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
+  const i64 lanes = kernel.swept.threads;
+  const i64 fewest = ceil_div(kWarpSize, lanes);
+  const i64 most = std::min(kMaxThreads / lanes,
+                            ceil_power_of_two(schedule.domain.highest(kernel.kept.vectors())));
+  std::vector<i64> choices;
+  for (const i64 rows : powers_of_two(
+           fewest, !kernel.kept_fastest && lanes >= 256 ? std::min<i64>(most, 2) : most)) {
+    choices.push_back(rows * lanes / kWarpSize);
+  }
+  const i64 usual_threads = kernel.kept_fastest ? std::max<i64>(128, 8 * lanes) : 128;
+  const i64 threads = kWarpSize * choose.number("warp_num", choices, usual_threads / kWarpSize);
+  if (threads > kMaxThreads || threads % lanes != 0) {
+    throw Refusal("a block of {} threads cannot be made of rows of {}", threads, lanes);
+  }
+  kernel.kept.threads = threads / lanes;
+  if (kernel.kept_fastest && !is_power_of_two(kernel.kept.threads) &&
+      kernel.kept.threads % kWarpSize != 0) {
+    throw Refusal("a column tile must be a power of two, or whole warps, wide");
+  }
+}
+
+void unroll_rows(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
+  constexpr i64 kMostRows = 8;
+  // Rows that peel differently would each need their own bounds.
+  const bool peels_alike = !kernel.peel || !moves_with(*kernel.peel, kernel.kept);
+  const i64 limit =
+      peels_alike
+          ? std::clamp<i64>(kMaxElementsPerThread / elements_per_thread(kernel), 1, kMostRows)
+          : 1;
+  const i64 useful = ceil_div(schedule.domain.highest(kernel.kept.vectors()), kernel.kept.threads);
+  const bool plenty =
+      schedule.domain.usually(kernel.kept.tiles()) >= 32 * i64{schedule.target->sm_count};
+  const i64 usual = plenty && !kernel.swept.serial ? 2 / kernel.swept.unroll : 1;
+  kernel.kept.unroll =
+      choose.number("spatial_inner_num", powers_of_two(1, std::min(limit, useful)), usual);
+  if (kernel.kept.unroll > limit)
+    throw Refusal("spatial_inner_num={}: a thread can take at most {} rows", kernel.kept.unroll,
+                  limit);
+}
+
+/// A few resident blocks walk all rows, so that each leaves only one partial result a column.
+void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
+  Kernel& kernel = schedule.kernels[k];
+  const i64 per_sm = std::max<i64>(1, schedule.target->threads_per_sm / kernel.threads());
+  std::vector<i64> choices = {1, 2, 3, 4, 6, 8};
+  std::erase_if(choices, [&](i64 n) { return n > per_sm; });
+  const i64 blocks = schedule.target->sm_count *
+                     choose.number("resident_blocks", choices, std::min<i64>(per_sm / 2, 2));
+  kernel.kept.grid = min(kernel.kept.tiles(), blocks);
+  kernel.kept.serial = true;
+  const Axis part = schedule.new_axis(kernel.kept.grid * kernel.kept.threads);
+  kernel.part = part;
+  merge_in_second_kernel(schedule, k, Level::Column, Loop(kernel.swept), part,
+                         part.extent * kernel.swept.extent());
+}
+
+}  // namespace
+
+void auto_bind(Schedule& schedule, size_t k, Chooser& choose) {
+  Kernel& kernel = schedule.kernels[k];
+  bind_threads(schedule, kernel, choose);
+  unroll_rows(schedule, kernel, choose);
+  kernel.kept.grid = kernel.kept.tiles();
+  kernel.kept.serial = false;
+  if (has_stores(kernel, Level::Column)) bind_resident_blocks(schedule, k, choose);
+}
+
+}  // namespace redtune

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <numeric>
+
+#include "ir/schedule/access.h"
+#include "rules/rewrite.h"
+#include "rules/rules.h"
+
+namespace redtune {
+namespace {
+
+class Vectorizer {
+ public:
+  Vectorizer(Schedule& schedule, Kernel& kernel, Address main)
+      : schedule_(schedule),
+        domain_(schedule.domain),
+        kernel_(kernel),
+        main_(std::move(main)),
+        size_(size_of(schedule.buffers[main_.buffer].type)) {}
+
+  void run(Chooser& choose) {
+    if (choose.flag("span_rows", true, objection_to_spanning())) {
+      span_rows();
+      return;
+    }
+    std::vector<i64> widths;
+    for (const i64 width : powers_of_two(1, widest())) {
+      if (objection(width).empty() && is_useful(width)) widths.push_back(width);
+    }
+    const i64 width = choose.number("vector_num", widths, usual_width());
+    if (const std::string against = objection(width); !against.empty())
+      throw Refusal("vector_num={}: {}", width, against);
+    widen(kernel_, width);
+  }
+
+ private:
+  static Loop& fastest(Kernel& kernel) { return kernel.kept_fastest ? kernel.kept : kernel.swept; }
+  Loop& slowest() { return kernel_.kept_fastest ? kernel_.swept : kernel_.kept; }
+  const Axis& inner() const { return fastest(kernel_).axes.back(); }
+  bool is_whole(i64 width) const { return domain_.divides(width, inner().extent); }
+
+  bool can_peel() const {
+    return !kernel_.kept_fastest && kernel_.swept.axes.size() == 1 && kernel_.group == 0 &&
+           !has_stores(kernel_, Level::Column);
+  }
+
+  i64 widest() const {
+    int narrowest = size_;
+    for (const Address& stream : streams_of(schedule_, Dataflow(schedule_, kernel_))) {
+      narrowest = std::min(narrowest, size_of(schedule_.buffers[stream.buffer].type));
+    }
+    return std::min(kVectorBytes / narrowest, 2 * kVectorBytes / size_);
+  }
+
+  i64 usual_width() const {
+    constexpr i64 kVectorsWorthPeeling = 32;
+    i64 width = domain_.general ? 1 : kVectorBytes / size_;
+    while (!is_whole(width) && domain_.usually(inner().extent) < kVectorsWorthPeeling * width)
+      width /= 2;
+    return width;
+  }
+
+  std::string objection(i64 width) const {
+    if (kernel_.group > width * kWarpSize) return "a group would not fit in a warp";
+    if (width == 1) return "";
+    if (!is_power_of_two(width) || width > kVectorBytes)
+      return "a vector has 2, 4, 8 or 16 elements";
+    if (fastest(kernel_).axes.empty()) return "there is no axis to widen";
+    if (kernel_.group % width != 0) return "a vector would cross groups";
+    return is_whole(width) || can_peel()
+               ? ""
+               : "it does not divide the innermost axis, which cannot be peeled";
+  }
+
+  /// Whether the main stream would really move in wider pieces.
+  bool is_useful(i64 width) const {
+    if (width == 1 || kernel_.group > width / 2 * kWarpSize) return true;
+    if (domain_.highest(inner().extent) < (is_whole(width) ? width : 2 * width)) return false;
+    Kernel trial = kernel_;
+    widen(trial, width);
+    const Access access = access_of(schedule_, trial, main_.buffer, main_.offset);
+    return access.bytes >= std::min<i64>(width * size_, kVectorBytes) ||
+           (access.contiguous && schedule_.signature->is_invariant());
+  }
+
+  /// Where a row starts, in elements past a vector boundary; 0 if vectors must ignore addresses.
+  Expr row_phase(i64 width) const {
+    const std::optional<i64> phase = phase_of(schedule_, main_.buffer);
+    if (!phase || schedule_.signature->is_invariant() ||
+        stride_along(main_.offset, inner().id) != 1)
+      return 0;
+    const Expr start = Rewriter(schedule_, {{inner().id, 0}}).expr(main_.offset) + *phase;
+    const auto remainder = [&](i64 n) { return n - floor_div(n, width) * width; };
+    std::vector<Term> terms;
+    for (const Term& term : start.terms()) {
+      if (!domain_.divides(width, Expr::sum_of({term}, 0)))
+        terms.push_back({term.factors, remainder(term.coefficient)});
+    }
+    return Expr::sum_of(std::move(terms), remainder(start.constant_term()));
+  }
+
+  void widen(Kernel& kernel, i64 width) const {
+    fastest(kernel).vector = width;
+    if (width > 1 && can_peel() && (!is_whole(width) || row_phase(width) != 0))
+      kernel.peel = row_phase(width);
+  }
+
+  /// How many steps of the slower axis bring a narrow row back to a vector boundary.
+  i64 period() const {
+    return kVectorBytes / std::gcd(inner().extent.constant_term() * size_, i64{kVectorBytes});
+  }
+
+  std::string objection_to_spanning() {
+    constexpr i64 kMostBytes = 128;
+    if (kernel_.kept.axes.empty() || kernel_.swept.axes.size() != 1 ||
+        !inner().extent.is_constant() || kernel_.group > 0 || has_stores(kernel_, Level::Column)) {
+      return "the rows are not of one fixed width";
+    }
+    const i64 width = inner().extent.constant_term();
+    if (width == 0 || period() == 1 || width * size_ * period() > kMostBytes)
+      return "the rows are whole vectors, or too wide";
+    const Axis& outer = slowest().axes.back();
+    if (stride_along(main_.offset, inner().id) != 1 ||
+        stride_along(main_.offset, outer.id) != width)
+      return "the rows do not follow each other";
+    if (phase_of(schedule_, main_.buffer) != 0 || schedule_.signature->is_invariant())
+      return "the data may be misaligned";
+    return kernel_.kept_fastest || domain_.divides(period(), outer.extent)
+               ? ""
+               : "the rows do not fill whole periods";
+  }
+
+  void span_rows() {
+    slowest().vector = period();
+    fastest(kernel_).vector = inner().extent.constant_term();
+    if (!domain_.divides(kernel_.swept.vector, kernel_.swept.extent())) kernel_.peel = 0;
+  }
+
+  Schedule& schedule_;
+  const Domain& domain_;
+  Kernel& kernel_;
+  Address main_;
+  int size_;
+};
+
+}  // namespace
+
+void vectorize(Schedule& schedule, size_t k, Chooser& choose) {
+  Kernel& kernel = schedule.kernels[k];
+  if (kernel.kept.axes.empty() && kernel.swept.axes.empty()) return;
+  Vectorizer(schedule, kernel,
+             main_stream(schedule, kernel)
+                 .value_or(Address{kernel.stores[0].buffer, kernel.stores[0].index[0]}))
+      .run(choose);
+}
+
+}  // namespace redtune

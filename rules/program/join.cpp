@@ -1,0 +1,201 @@
+#include "rules/program/join.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/schedule/access.h"
+#include "rules/rewrite.h"
+
+namespace redtune {
+namespace {
+
+using Kind = Value::Kind;
+using AxisSet = std::set<int>;
+
+constexpr i64 kLargestGroup = 512;
+
+std::vector<Axis> axes_of(const Kernel& kernel) {
+  std::vector<Axis> axes = kernel.kept.axes;
+  axes.insert(axes.end(), kernel.swept.axes.begin(), kernel.swept.axes.end());
+  return axes;
+}
+
+AxisSet ids_of(const std::vector<Axis>& axes) {
+  AxisSet ids;
+  for (const Axis& axis : axes) ids.insert(axis.id);
+  return ids;
+}
+
+class Joiner {
+ public:
+  Joiner(Schedule& schedule, Kernel host, Kernel guest)
+      : schedule_(schedule), host_(std::move(host)), guest_(std::move(guest)) {}
+
+  std::optional<Joined> run() {
+    if (links().empty()) return std::nullopt;
+    while (!match_by_strides()) {
+    }
+    match_the_rest();
+    if (image_.size() != axes_of(guest_).size()) return std::nullopt;
+    const std::optional<Join> how = classify();
+    if (!how || !move_stores()) return std::nullopt;
+    return Joined{std::move(host_), *how};
+  }
+
+ private:
+  std::vector<Address> addresses(const Kernel& kernel) const {
+    std::vector<Address> all;
+    for (const Store& store : kernel.stores)
+      all.push_back({store.buffer, schedule_.offset(store.buffer, store.index)});
+    for (const ValueId id : schedule_.values_of(kernel, Kind::Load)) {
+      const Value& load = schedule_.values[id];
+      all.push_back({load.buffer, schedule_.offset(load.buffer, load.index)});
+    }
+    return all;
+  }
+
+  /// The host's and the guest's offsets into each buffer that both touch, temporaries first.
+  std::vector<std::pair<Expr, Expr>> links() const {
+    std::vector<std::pair<Expr, Expr>> found;
+    const std::vector<Address> guests = addresses(guest_);
+    for (const Address& a : addresses(host_)) {
+      for (const Address& b : guests) {
+        if (a.buffer != b.buffer) continue;
+        found.emplace(schedule_.argument(a.buffer) == nullptr ? found.begin() : found.end(),
+                      a.offset, b.offset);
+      }
+    }
+    return found;
+  }
+
+  bool is_free(const Axis& host_axis) const {
+    return std::ranges::none_of(image_,
+                                [&](const auto& pair) { return pair.second.id == host_axis.id; });
+  }
+
+  /// Pairs axes that step through a shared buffer alike. Returns false if it had to split one
+  /// first.
+  bool match_by_strides() {
+    image_.clear();
+    for (const auto& [host_offset, guest_offset] : links()) {
+      for (const Axis& g : axes_of(guest_)) {
+        const std::optional<Expr> stride = stride_along(guest_offset, g.id);
+        for (const Axis& h : axes_of(host_)) {
+          if (image_.contains(g.id) || !is_free(h) || !stride || stride == 0 ||
+              stride != stride_along(host_offset, h.id))
+            continue;
+          if (g.extent == h.extent)
+            image_[g.id] = h;
+          else if (split_axis(schedule_, host_, h, g.extent) ||
+                   split_axis(schedule_, guest_, g, h.extent))
+            return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  void match_the_rest() {
+    for (const Axis& g : axes_of(guest_)) {
+      for (const Axis& h : host_.swept.axes) {
+        if (!image_.contains(g.id) && is_free(h) && g.extent == h.extent) image_[g.id] = h;
+      }
+    }
+  }
+
+  AxisSet image_of(const std::vector<Axis>& axes) const {
+    AxisSet ids;
+    for (const Axis& axis : axes) ids.insert(image_.at(axis.id).id);
+    return ids;
+  }
+
+  /// Groups and columns are laid out for hosts whose rows are contiguous.
+  bool host_sweeps_along_memory() const {
+    return !host_.swept.axes.empty() && std::ranges::any_of(links(), [&](const auto& link) {
+      return stride_along(link.first, host_.swept.axes.back().id) == 1;
+    });
+  }
+
+  std::optional<Join> classify() {
+    const AxisSet all = image_of(axes_of(guest_));
+    const AxisSet reduced = image_of(guest_.swept.axes);
+    const bool everywhere = all == ids_of(axes_of(host_));
+    if (schedule_.values_of(guest_, Kind::Reduce).empty()) {
+      if (all == ids_of(host_.kept.axes)) return Join::Epilogue;
+      rows_become_ = Level::Element;
+      return everywhere ? std::optional(Join::Sweep) : std::nullopt;
+    }
+    if (!everywhere || guest_.group > 0 || has_stores(guest_, Level::Column)) return std::nullopt;
+    if (reduced == ids_of(host_.swept.axes)) return Join::Sweep;
+    if (!host_sweeps_along_memory()) return std::nullopt;
+    if (reduced == ids_of(host_.kept.axes) && !reduced.empty()) {
+      rows_become_ = Level::Column;
+      const bool simple =
+          Dataflow(schedule_, guest_).sweeps().size() == 1 && !has_stores(guest_, Level::Element);
+      return simple ? std::optional(Join::Column) : std::nullopt;
+    }
+    const Axis& inner = host_.swept.axes.back();
+    const i64 size = inner.extent.is_constant() ? inner.extent.constant_term() : 0;
+    if (reduced != AxisSet{inner.id} || !is_power_of_two(size) || size > kLargestGroup ||
+        (host_.group > 0 && host_.group != size))
+      return std::nullopt;
+    rows_become_ = Level::Group;
+    host_.group = size;
+    return Join::Group;
+  }
+
+  /// The value that one of `stores` wrote at the very address that `value` loads.
+  std::optional<ValueId> forward(const Value& value, const std::vector<Store>& stores) {
+    const auto store = std::ranges::find(stores, value.buffer, &Store::buffer);
+    if (value.kind != Kind::Load || store == stores.end()) return std::nullopt;
+    const bool same =
+        schedule_.offset(value.buffer, value.index) == schedule_.offset(value.buffer, store->index);
+    forwarded_all_ &= same && store->level != Level::Column;
+    return store->value;
+  }
+
+  bool move_stores() {
+    std::map<int, Expr> axes;
+    for (const auto& [id, axis] : image_) axes[id] = axis.variable();
+    const auto into_host = [&](Value value) -> std::optional<ValueId> {
+      if (value.kind != Kind::Reduce) return forward(value, host_.stores);
+      value.level = rows_become_;
+      return schedule_.values.add(std::move(value));
+    };
+    std::vector<Store> moved = Rewriter(schedule_, axes, into_host).stores(guest_.stores);
+    for (Store& store : moved) {
+      if (store.level == Level::Row) store.level = rows_become_;
+    }
+    // What follows a column's reduction runs in another kernel, out of reach of the host's values.
+    if (rows_become_ == Level::Column && needs_host_after_reducing(moved)) return false;
+    host_.stores = Rewriter(schedule_, {}, [&](const Value& value) {
+                     return forward(value, moved);
+                   }).stores(host_.stores);
+    host_.stores.insert(host_.stores.end(), moved.begin(), moved.end());
+    return forwarded_all_;
+  }
+
+  bool needs_host_after_reducing(const std::vector<Store>& stores) const {
+    std::vector<ValueId> roots;
+    for (const Store& store : stores) roots.push_back(store.value);
+    const auto is_reduction = [&](ValueId id) { return schedule_.values[id].kind == Kind::Reduce; };
+    return std::ranges::any_of(schedule_.values.reachable(roots, is_reduction), [&](ValueId id) {
+      return is_reduction(id) && schedule_.values[id].level != Level::Column;
+    });
+  }
+
+  Schedule& schedule_;
+  Kernel host_;
+  Kernel guest_;
+  std::map<int, Axis> image_;  ///< The host's axis for each of the guest's.
+  Level rows_become_ = Level::Row;
+  bool forwarded_all_ = true;
+};
+
+}  // namespace
+
+std::optional<Joined> join(Schedule& schedule, Kernel host, Kernel guest) {
+  return Joiner(schedule, std::move(host), std::move(guest)).run();
+}
+
+}  // namespace redtune

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "search/buckets/grid.h"
+#include "search/domain_search.h"
+#include "search/warm_start.h"
+
+namespace redtune {
+
+/// Searches every timed variant of a grid. Neighbours lend each other their winners.
+class Survey {
+ public:
+  struct Site {
+    Site(const Workload& workload, Lab& lab, const Variant& variant, size_t number,
+         const DomainSearch::Settings& settings)
+        : search(workload, lab, variant.domain, settings), kind(number), share(variant.share) {}
+
+    DomainSearch search;
+    size_t kind;  ///< Which of its cell's variants it is.
+    double share;
+
+    std::optional<Config> leader = {};  ///< Its best so far, for neighbours to read.
+  };
+
+  Survey(const Workload& workload, Lab& lab, const Grid& grid, Kin kin,
+         DomainSearch::Settings settings, size_t threads);
+
+  std::deque<Site>& sites() { return sites_; }
+  /// The site of one of the grid's variants, which must be timed.
+  Site& site_of(const Variant& variant);
+  /// The leaders of the sites nearest to a point, each once; those of the same kind count as
+  /// nearer.
+  std::vector<Config> leaders_near(const Point& point, size_t kind, size_t count) const;
+
+  /// The first round: CINN's default, what is known nearby, and a search.
+  void explore(Allowance allowance);
+  /// The second: the neighbours' winners, more search, and a race of the finalists.
+  void refine(Allowance allowance);
+  void for_each_site(const std::function<void(Site&)>& work);
+
+ private:
+  /// Shares the allowance out among the sites.
+  void visit(Allowance allowance, const std::function<void(Site&, Allowance)>& work);
+
+  const Grid& grid_;
+  Kin kin_;
+  size_t threads_;
+  std::deque<Site> sites_;
+  mutable std::mutex leaders_;
+};
+
+}  // namespace redtune

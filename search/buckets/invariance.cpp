@@ -1,0 +1,114 @@
+#include "search/buckets/invariance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+namespace redtune {
+namespace {
+
+constexpr size_t kOrdersInARound = 16;
+constexpr int kRounds = 3;
+
+class OrderSearch {
+ public:
+  OrderSearch(Survey& bound, Survey& free, const std::vector<Space*>& others)
+      : bound_(bound), free_(free), spaces_(others) {
+    for (Survey::Site& site : bound.sites()) spaces_.push_back(&site.search.space());
+  }
+
+  Order run(Clock::time_point deadline) {
+    // The general kernel is the most constrained, so its own order is the likeliest to fit all.
+    offer(*spaces_.front(), {});
+    offer(*spaces_.front(), {{"grid_combine", "none"}});
+    for (const char* fuse : {"rows", "epilogues"})
+      offer(*spaces_.front(),
+            {{"fuse", fuse}, {"grid_combine", "none"}, {"tree_reduce_num", 1}, {"vector_num", 1}},
+            true);
+    for (size_t i = 0; i < free_.sites().size(); ++i) {
+      Config leader = free_.sites()[i].leader.value_or(Config{});
+      offer(bound_.sites()[i].search.space(), leader);
+      leader["grid_combine"] = "none";
+      offer(bound_.sites()[i].search.space(), leader);
+    }
+    for (int round = 0;
+         round < kRounds && !waiting_.empty() && (round == 0 || Clock::now() < deadline); ++round) {
+      time_waiting();
+      if (best_) offer_neighbours(*best_);
+    }
+    if (!best_) throw WorkError("no one order of summation works for every shape");
+    return *best_;
+  }
+
+ private:
+  void offer(Space& space, const Config& config, bool last_resort = false) {
+    if (waiting_.size() >= kOrdersInARound || (last_resort && !waiting_.empty())) return;
+    const std::optional<Candidate> candidate = space.try_build(nearest_to(config));
+    if (!candidate) return;
+    const Order order(*candidate);
+    if (!seen_.insert(order.name()).second) return;
+    if (std::ranges::all_of(spaces_,
+                            [&](Space* each) { return order.adapt(*each, {}).has_value(); }))
+      waiting_.push_back(order);
+  }
+
+  void offer_neighbours(const Order& order) {
+    Space& space = *spaces_.back();
+    for (const auto& [name, choice] : order.decisions()) {
+      const i64* number = std::get_if<i64>(&choice);
+      for (const bool up : {true, false}) {
+        Config moved = order.decisions();
+        moved[name] = number == nullptr ? Choice(up ? "yes" : "no")
+                      : up              ? *number * 2
+                                        : *number / 2;
+        offer(space, moved);
+      }
+    }
+  }
+
+  void time_waiting() {
+    std::vector<double> costs(waiting_.size());
+    std::mutex mutex;
+    bound_.for_each_site([&](Survey::Site& site) {
+      const std::vector<Config> near =
+          free_.leaders_near(site.search.domain().typical, site.kind, 1);
+      std::vector<Candidate> candidates;
+      for (const Order& order : waiting_) {
+        // The free winner's block and its home for the row went with another order.
+        Config free_part = near.empty() ? Config{} : near.front();
+        free_part.erase("row_cache");
+        free_part.erase("warp_num");
+        candidates.push_back(order.adapt(site.search.space(), free_part).value());
+      }
+      const std::vector<std::optional<double>> times = site.search.try_all(candidates);
+      const double weight = 1 + site.share * static_cast<double>(bound_.sites().size());
+      const std::scoped_lock lock(mutex);
+      for (size_t i = 0; i < times.size(); ++i)
+        costs[i] += weight * std::log(times[i].value_or(std::numeric_limits<double>::infinity()));
+    });
+    for (size_t i = 0; i < costs.size(); ++i) {
+      if (costs[i] < lowest_) std::tie(lowest_, best_) = std::pair(costs[i], waiting_[i]);
+    }
+    waiting_.clear();
+  }
+
+  Survey& bound_;
+  Survey& free_;
+  std::vector<Space*> spaces_;
+  std::set<std::string> seen_;
+  std::vector<Order> waiting_;
+  std::optional<Order> best_;
+  double lowest_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+Order choose_order(Survey& bound, Survey& free, const std::vector<Space*>& others,
+                   Clock::time_point deadline) {
+  const Order order = OrderSearch(bound, free, others).run(deadline);
+  bound.for_each_site([&](Survey::Site& site) { site.search.hold_to(order); });
+  return order;
+}
+
+}  // namespace redtune

@@ -1,0 +1,132 @@
+#include "search/buckets/regions.h"
+
+#include <algorithm>
+
+namespace redtune {
+namespace {
+
+/// Differences below this are of the size of the timing's noise.
+constexpr double kAsGood = 1.015;
+
+std::vector<Contender> contenders_of(const DomainSearch& search) {
+  const std::vector<const Attempt*> ranking = search.ranking();
+  if (ranking.empty())
+    throw WorkError("no candidate passed; the last one: {}", search.last_failure());
+  std::vector<Contender> contenders;
+  for (const Attempt* attempt : ranking) {
+    const double regret = std::max(1.0, attempt->score() / ranking.front()->score());
+    if (regret <= kAsGood)
+      contenders.push_back({*attempt->build, {search.timing_of(*attempt)}, regret});
+  }
+  return contenders;
+}
+
+class Joiner {
+ public:
+  Joiner(const Workload& workload, const Grid& grid, Lab& lab)
+      : workload_(workload), grid_(grid), lab_(lab) {}
+
+  /// The union of `a` and `b`, if `b` continues `a` along dim `d` and every variant can be shared.
+  std::optional<Region> join(const Region& a, const Region& b, size_t d) const {
+    Region both{a.bucket, {}};
+    both.bucket[d] = b.bucket[d];
+    if (both.bucket != b.bucket || a.bucket[d].high + 1 != b.bucket[d].low || is_hot(a, d) ||
+        is_hot(b, d))
+      return std::nullopt;
+    both.bucket[d].low = a.bucket[d].low;
+    for (size_t kind = 0; kind < kVariants; ++kind) {
+      const std::vector<Contender>& left = a.variants.at(kind);
+      const std::vector<Contender>& right = b.variants.at(kind);
+      std::vector<Contender>& shared = both.variants.at(kind) = common(left, right);
+      widen(shared, both.bucket);
+      if (shared.empty() && !(left.empty() && right.empty())) return std::nullopt;
+    }
+    return both;
+  }
+
+ private:
+  bool is_hot(const Region& region, size_t d) const {
+    return std::ranges::count(grid_.hot[d], region.bucket[d].low) > 0;
+  }
+
+  /// A side without contenders has no launches of this variant.
+  static std::vector<Contender> common(const std::vector<Contender>& left,
+                                       const std::vector<Contender>& right) {
+    if (left.empty() || right.empty()) return left.empty() ? right : left;
+    std::vector<Contender> shared;
+    for (const Contender& a : left) {
+      for (const Contender& b : right) {
+        if (a.build.config != b.build.config || a.build.source != b.build.source ||
+            a.build.domain.multiples != b.build.domain.multiples)
+          continue;
+        Contender& both = shared.emplace_back(
+            Contender{(a.timings.empty() ? b : a).build, a.timings, std::max(a.regret, b.regret)});
+        both.timings.insert(both.timings.end(), b.timings.begin(), b.timings.end());
+      }
+    }
+    std::ranges::stable_sort(shared, {}, &Contender::regret);
+    return shared;
+  }
+
+  /// Keeps those whose code stays the same when they are built for all of `bucket`.
+  void widen(std::vector<Contender>& contenders, const Bucket& bucket) const {
+    std::erase_if(contenders, [&](Contender& contender) {
+      Domain domain = contender.build.domain;
+      domain.bucket = bucket;
+      const std::optional<Candidate> candidate =
+          Space(workload_, lab_.target(), domain).try_build(exactly(contender.build.config));
+      if (!candidate || candidate->config != contender.build.config) return true;
+      const std::string source = contender.build.source;
+      contender.build = lab_.builder().generate(*candidate);
+      return contender.build.source != source;
+    });
+  }
+
+  const Workload& workload_;
+  const Grid& grid_;
+  Lab& lab_;
+};
+
+}  // namespace
+
+std::vector<Region> regions_of(const Workload& workload, const Grid& grid, Survey& survey,
+                               const Order& order, Lab& lab) {
+  std::vector<Region> regions;
+  for (const Cell& cell : grid.cells) {
+    Region& region = regions.emplace_back(Region{cell.bucket, {}});
+    for (size_t kind = 0; kind < kVariants; ++kind) {
+      const std::optional<Variant>& variant = cell.variants.at(kind);
+      if (!variant) continue;
+      if (variant->timed) {
+        region.variants.at(kind) = contenders_of(survey.site_of(*variant).search);
+        continue;
+      }
+      const std::vector<Config> near = survey.leaders_near(variant->domain.typical, kind, 1);
+      Space space(workload, lab.target(), variant->domain);
+      const std::optional<Candidate> candidate =
+          order.adapt(space, near.empty() ? Config{} : near.front());
+      if (!candidate) throw InternalError("an untimed bucket cannot follow the order of summation");
+      region.variants.at(kind) = {{lab.builder().generate(*candidate)}};
+    }
+  }
+  return regions;
+}
+
+std::vector<Region> join_regions(const Workload& workload, const Grid& grid,
+                                 std::vector<Region> regions, Lab& lab) {
+  const Joiner joiner(workload, grid, lab);
+  for (size_t d = 0; d < workload.signature.dims.size(); ++d) {
+    // Regions are in lexical order, so the one that continues another comes after it.
+    for (size_t a = 0; a < regions.size(); ++a) {
+      for (size_t b = a + 1; b < regions.size(); ++b) {
+        std::optional<Region> both = joiner.join(regions[a], regions[b], d);
+        if (!both) continue;
+        regions[a] = *std::move(both);
+        regions.erase(regions.begin() + static_cast<std::ptrdiff_t>(b--));
+      }
+    }
+  }
+  return regions;
+}
+
+}  // namespace redtune

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "cost_model/model.h"
+#include "search/order_constraint.h"
+
+namespace redtune {
+
+struct Proposal {
+  Config config;
+  Prediction prediction;
+};
+
+/// The configs that a strategy may propose: a search space, or a record of earlier trials.
+class Terrain {
+ public:
+  virtual ~Terrain() = default;
+
+  /// Nothing if this draw was not legal.
+  virtual std::optional<Proposal> draw(Random& random) = 0;
+  virtual std::optional<Proposal> nearest(const Config& config) = 0;
+  /// Those that differ from `config` by one or two small steps.
+  virtual std::vector<Proposal> neighbours(const Config& config, Random& random) = 0;
+  /// Each config in turn, and then nothing.
+  virtual std::optional<Proposal> next() = 0;
+};
+
+/// The schedules of a space that sum in `order`. The space must outlive it.
+class SpaceTerrain final : public Terrain {
+ public:
+  SpaceTerrain(Space& space, Order order, Model model)
+      : space_(space), order_(std::move(order)), model_(std::move(model)) {}
+
+  std::optional<Proposal> draw(Random& random) override;
+  std::optional<Proposal> nearest(const Config& config) override;
+  std::vector<Proposal> neighbours(const Config& config, Random& random) override;
+  std::optional<Proposal> next() override;
+
+ private:
+  std::optional<Proposal> follow(const Policy& policy);
+
+  Space& space_;
+  Order order_;
+  Model model_;
+  std::map<size_t, Prediction> predictions_;  ///< By fingerprint.
+  /// The choices that `next` takes, decision by decision; nothing once it has been through all.
+  std::optional<std::vector<size_t>> path_{std::in_place};
+};
+
+/// The model's geometric mean over the domain: at its typical point, and towards its corners. A
+/// schedule is timed at one shape but serves them all, and may suit only part of them.
+Prediction predict_over_domain(const Model& model, Schedule schedule);
+
+}  // namespace redtune

@@ -1,0 +1,130 @@
+#include "search/strategy/evolution.h"
+
+#include <algorithm>
+
+namespace redtune {
+namespace {
+
+constexpr int kDrawsForAGeneration = 50;
+constexpr size_t kParents = 2;
+constexpr size_t kMates = 8;
+constexpr int kCrossings = 12;
+constexpr size_t kLargestPool = 1000;
+constexpr size_t kMostDropped = 10 * kLargestPool;
+constexpr size_t kRandomPickEvery = 6;
+constexpr double kDaring = 1;
+
+/// The named options of a config. Schedules of different families are far apart in every way.
+std::string family_of(const Config& config) {
+  std::string family;
+  for (const auto& [name, choice] : config) {
+    const auto* option = std::get_if<std::string>(&choice);
+    if (option != nullptr && *option != "no" && !is_minor(name)) family += name + *option;
+  }
+  return family;
+}
+
+/// The best of each family in a ranked pool, in the same order.
+std::vector<Sample> family_leaders(std::vector<Sample> pool) {
+  std::set<std::string> families;
+  std::erase_if(pool,
+                [&](const Sample& s) { return !families.insert(family_of(*s.config)).second; });
+  return pool;
+}
+
+}  // namespace
+
+void Evolution::add(std::optional<Proposal> proposal) {
+  if (proposal && seen_.insert(fingerprint(proposal->config)).second)
+    pool_.emplace(std::move(proposal->config), proposal->prediction);
+}
+
+void Evolution::mutate(const Config& parent) {
+  if (!mutated_.insert(fingerprint(parent)).second) return;
+  for (Proposal& child : terrain_.neighbours(parent, random_)) add(std::move(child));
+}
+
+std::vector<Sample> Evolution::ranked_pool() const {
+  std::vector<Sample> ranked;
+  for (const auto& [config, prediction] : pool_) ranked.push_back({&config, prediction});
+  std::ranges::stable_sort(ranked, {}, [](const Sample& s) { return s.prediction.time_us; });
+  return ranked;
+}
+
+void Evolution::evolve_unmeasured() {
+  add(terrain_.nearest({}));
+  for (int i = 0; i < settings_.draws; ++i) add(terrain_.draw(random_));
+  // Early generations carry several families, so that none is judged by a poor draw.
+  for (int left = settings_.draws / kDrawsForAGeneration; left > 0; --left) {
+    const std::vector<Sample> leaders = family_leaders(ranked_pool());
+    for (size_t i = 0; i < std::min<size_t>(left, leaders.size()); ++i) mutate(*leaders[i].config);
+  }
+}
+
+void Evolution::breed(std::span<const Sample> tried) {
+  std::vector<Sample> parents(tried.begin(), tried.end());
+  std::ranges::stable_sort(parents, {}, &Sample::time_us);
+  for (int i = 0; i < kCrossings && parents.size() > 1; ++i) {
+    const auto mate = [&] {
+      return parents[pick(random_, std::min(kMates, parents.size()))].config;
+    };
+    Config child = *mate();
+    for (const auto& [name, choice] : *mate()) {
+      if (pick(random_, 2) == 0) child[name] = choice;
+    }
+    add(terrain_.nearest(child));
+  }
+  std::erase_if(parents, [&](const Sample& sample) {
+    return mutated_.contains(fingerprint(*sample.config));
+  });
+  for (size_t i = 0; i < std::min(kParents, parents.size()); ++i) mutate(*parents[i].config);
+}
+
+const Config& Evolution::random_pick(const std::vector<Sample>& pool) {
+  // Of two, the one that the model likes better: most families are hopeless.
+  std::vector<Sample> leaders = family_leaders(pool);
+  const auto picks = [&](const Sample& sample) {
+    return picks_by_family_[family_of(*sample.config)];
+  };
+  const int fewest = picks(*std::ranges::min_element(leaders, {}, picks));
+  std::erase_if(leaders, [&](const Sample& sample) { return picks(sample) > fewest; });
+  const size_t first = pick(random_, leaders.size());
+  return *leaders[std::min(first, pick(random_, leaders.size()))].config;
+}
+
+Proposal Evolution::take(const Config& config) {
+  ++picks_;
+  taken_.insert(fingerprint(config));
+  ++picks_by_family_[family_of(config)];
+  auto node = pool_.extract(config);
+  return {std::move(node.key()), node.mapped()};
+}
+
+std::vector<Proposal> Evolution::propose(std::span<const Sample> tried, size_t count) {
+  const bool first = seen_.empty();
+  if (first) evolve_unmeasured();
+  for (const Sample& sample : tried) {
+    seen_.insert(*taken_.insert(fingerprint(*sample.config)).first);
+    pool_.erase(*sample.config);
+  }
+  // Those that fell out of the pool get another chance, and take no room for ever.
+  if (seen_.size() > taken_.size() + kMostDropped) seen_ = taken_;
+  breed(tried);
+  const int draws = pool_.size() < count ? settings_.draws : first ? 0 : settings_.draws / 20;
+  for (int i = 0; i < draws; ++i) add(terrain_.draw(random_));
+
+  std::vector<Proposal> picks;
+  const size_t at_random =
+      settings_.explores ? (picks_ + count) / kRandomPickEvery - picks_ / kRandomPickEvery : 0;
+  while (picks.size() < at_random && !pool_.empty())
+    picks.push_back(take(random_pick(ranked_pool())));
+
+  std::vector<Sample> pool = ranked_pool();
+  for (; pool.size() > kLargestPool; pool.pop_back()) pool_.erase(Config(*pool.back().config));
+  const double daring = settings_.explores && !tried.empty() ? kDaring : 0;
+  for (const size_t i : most_promising(tried, pool, count - picks.size(), daring))
+    picks.push_back(take(*pool[i].config));
+  return picks;
+}
+
+}  // namespace redtune

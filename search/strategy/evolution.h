@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "search/strategy/strategy.h"
+
+namespace redtune {
+
+/// Keeps a pool of untried configs. The pool first evolves under the model alone, and then breeds
+/// from the fastest that were measured. The surrogate picks from it, but for some random picks.
+class Evolution final : public Strategy {
+ public:
+  Evolution(Terrain& terrain, const StrategySettings& settings)
+      : terrain_(terrain), settings_(settings), random_(settings.seed) {}
+
+  std::vector<Proposal> propose(std::span<const Sample> tried, size_t count) override;
+
+ private:
+  void add(std::optional<Proposal> proposal);
+  void mutate(const Config& parent);
+  void evolve_unmeasured();
+  void breed(std::span<const Sample> tried);
+  /// The pool, the best prediction first.
+  std::vector<Sample> ranked_pool() const;
+  /// The best of a family drawn at random from those that have been tried least.
+  const Config& random_pick(const std::vector<Sample>& pool);
+  Proposal take(const Config& config);
+
+  Terrain& terrain_;
+  StrategySettings settings_;
+  Random random_;
+  /// Fingerprints of those that have lately been in the pool, and of all taken.
+  std::set<size_t> seen_;
+  std::set<size_t> taken_;
+  std::set<size_t> mutated_;
+  std::map<Config, Prediction> pool_;
+  std::map<std::string, int> picks_by_family_;
+  size_t picks_ = 0;
+};
+
+}  // namespace redtune

@@ -1,0 +1,57 @@
+#include "search/strategy/strategy.h"
+
+#include <set>
+
+#include "search/strategy/evolution.h"
+
+namespace redtune {
+namespace {
+
+/// The baselines, which learn nothing: they take configs as the terrain hands them out.
+class Blind final : public Strategy {
+ public:
+  Blind(Terrain& terrain, const StrategySettings& settings)
+      : terrain_(terrain),
+        at_random_(settings.kind == StrategyKind::Uniform),
+        random_(settings.seed) {}
+
+  std::vector<Proposal> propose(std::span<const Sample> tried, size_t count) override {
+    constexpr int kMostMisses = 2000;
+    for (const Sample& sample : tried) seen_.insert(fingerprint(*sample.config));
+    std::vector<Proposal> picks;
+    for (int misses = 0; picks.size() < count && misses < kMostMisses;) {
+      std::optional<Proposal> proposal = at_random_ ? terrain_.draw(random_) : terrain_.next();
+      if (proposal && seen_.insert(fingerprint(proposal->config)).second)
+        picks.push_back(*std::move(proposal));
+      else if (at_random_ || !proposal)
+        ++misses;
+    }
+    return picks;
+  }
+
+ private:
+  Terrain& terrain_;
+  bool at_random_;
+  Random random_;
+  std::set<size_t> seen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_strategy(Terrain& terrain, const StrategySettings& settings) {
+  if (settings.kind == StrategyKind::Evolutionary)
+    return std::make_unique<Evolution>(terrain, settings);
+  return std::make_unique<Blind>(terrain, settings);
+}
+
+Config first_pick(Space& space, const Model& model) {
+  // Moves grow with the number of kernels, and so does the cost of each.
+  constexpr size_t kMostKernels = 6;
+  const Candidate usual = space.usual();
+  if (usual.schedule.kernels.size() > kMostKernels) return usual.config;
+  SpaceTerrain terrain(space, {}, model);
+  const std::vector<Proposal> picks = Evolution(terrain, {}).propose({}, 1);
+  return picks.empty() ? usual.config : picks.front().config;
+}
+
+}  // namespace redtune

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "database/database.h"
+#include "measure/timing/measure_client.h"
+#include "search/builder.h"
+#include "search/options.h"
+
+namespace redtune {
+
+/// What the tuning of one workload works with.
+struct Equipment {
+  const Target& target;
+  CompilePool& compilers;
+  Meter* meter;  ///< Null to predict times instead.
+  Database& database;
+  Progress& progress;
+};
+
+/// The trials from which a table was chosen.
+Study study_of(const Table& table);
+
+/// Runs one workload's trials, and keeps every one in the database. Threads may share it.
+class Lab {
+ public:
+  Lab(const Workload& workload, const Equipment& equipment);
+
+  const Target& target() const { return equipment_.target; }
+  Basis basis() const { return equipment_.meter != nullptr ? Basis::Measured : Basis::Predicted; }
+  Builder& builder() { return builder_; }
+
+  const Toolchain& toolchain() const { return study_.toolchain; }
+
+  /// The trials that earlier runs made at the domain's typical point, oldest first. Those of
+  /// other toolchains have no `source`.
+  std::span<const Trial> history(const Domain& domain) const;
+
+  /// Nothing without a GPU.
+  std::optional<double> floor_us(const Point& point) const;
+
+  /// Checks and briefly times a build at its typical point. Without a GPU, a build that
+  /// compiles gets `estimate_us` for its time.
+  Trial screen(const Build& build, const Compiling& kernels, double estimate_us,
+               double hopeless_us);
+  /// Times builds of one domain at length, in turns. Empty if one of them failed.
+  std::vector<double> race(const std::vector<const Build*>& builds);
+  /// Checks the very binary that would be stored, with every tensor moved by `shift` elements.
+  bool passes(const Build& build, const Point& point, i64 shift = 0);
+
+  void record(std::vector<Trial> trials);
+  /// After Ctrl-C, records `unsaved` and throws Interrupted.
+  void stop_if_interrupted(const std::vector<Trial>& unsaved);
+
+ private:
+  struct Entrant {
+    const Plan* plan;
+    Compiling binaries;
+  };
+
+  Trial trial_of(const Build& build, const Point& point) const;
+  Measurement measure(const std::vector<Entrant>& entrants, Experiment experiment);
+
+  const Workload& workload_;
+  Equipment equipment_;
+  Builder builder_;
+  Study study_;
+  /// By domain and point.
+  std::map<std::pair<std::string, std::string>, std::vector<Trial>> history_;
+};
+
+}  // namespace redtune

@@ -1,0 +1,73 @@
+#include "search/warm_start.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/stored/json.h"
+
+namespace redtune {
+namespace {
+
+/// In doublings of extents and element sizes.
+double distance(const Signature& a, const Point& at_a, const Signature& b, const Point& at_b) {
+  const auto apart = [](i64 x, i64 y) {
+    return std::abs(std::log2((static_cast<double>(x) + 0.5) / (static_cast<double>(y) + 0.5)));
+  };
+  double sum = 0;
+  for (size_t i = 0; i < a.input_count(); ++i) {
+    const Argument& x = a.arguments[i];
+    const Argument& y = b.arguments[i];
+    sum += apart(size_of(x.type), size_of(y.type));
+    for (size_t axis = 0; axis < x.shape.size(); ++axis)
+      sum += apart(evaluate(x.shape[axis], at_a), evaluate(y.shape[axis], at_b));
+  }
+  return sum;
+}
+
+}  // namespace
+
+Kin::Kin(const Workload& workload, const Target& target, const std::vector<Table>& tables)
+    : signature_(&workload.signature) {
+  const Json program = Json::parse(workload.definition).at("program");
+  const auto rank = [](const Argument& argument) { return argument.shape.size(); };
+  for (const Table& table : tables) {
+    if (table.target.name != target.name || table.basis() != Basis::Measured) continue;
+    if (table.definition == workload.definition) {
+      own_ = &table;
+    } else if (std::ranges::equal(table.signature.arguments, signature_->arguments, {}, rank,
+                                  rank) &&
+               Json::parse(table.definition).at("program") == program) {
+      others_.push_back(&table);
+    }
+  }
+}
+
+std::optional<Config> Kin::incumbent(const Point& point) const {
+  if (own_ == nullptr) return std::nullopt;
+  return std::ranges::find_if(own_->entries,
+                              [&](const Entry& entry) { return entry.domain.contains(point); })
+      ->config;
+}
+
+std::vector<Config> Kin::near(const Point& point, size_t count) const {
+  std::multimap<double, const Config*> by_distance;
+  for (const Table* table : others_) {
+    for (const Entry& entry : table->entries) {
+      for (const Timing& timing : entry.timings)
+        by_distance.emplace(distance(*signature_, point, table->signature, timing.point),
+                            &entry.config);
+    }
+  }
+  return first_distinct(by_distance, count);
+}
+
+std::vector<Config> first_distinct(const std::multimap<double, const Config*>& ranked,
+                                   size_t count) {
+  std::vector<Config> configs;
+  for (auto each = ranked.begin(); each != ranked.end() && configs.size() < count; ++each) {
+    if (std::ranges::count(configs, *each->second) == 0) configs.push_back(*each->second);
+  }
+  return configs;
+}
+
+}  // namespace redtune

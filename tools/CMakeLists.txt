@@ -1,0 +1,1 @@
+redtune_folder(tools COLD PUBLIC redtune_search)
