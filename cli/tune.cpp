@@ -67,18 +67,18 @@ void tune_command(const Request& request) {
   Database database(request.database, Database::Mode::Write);
   CompilePool compilers(own_program(), Backend::Gpu);
   Progress progress;
-  std::deque<Meter> meters;
-  std::vector<Equipment> gpus;
+  std::deque<MeasureClient> clients;
+  std::vector<TuneContext> gpus;
   if (measuring) {
     for (const int device : request.devices.empty() ? std::vector{0} : request.devices) {
-      Meter& meter = meters.emplace_back(
-          Meter::Settings{
+      MeasureClient& client = clients.emplace_back(
+          MeasureClient::Settings{
               .program = own_program(), .device = device, .interrupt = &progress.interrupt},
           compilers);
-      if (meter.target().name != meters.front().target().name)
+      if (client.target().name != clients.front().target().name)
         throw InputError("--devices mixes {} with {}; tune each model on its own",
-                         meters.front().target().name, meter.target().name);
-      gpus.push_back({meter.target(), compilers, &meter, database, progress});
+                         clients.front().target().name, client.target().name);
+      gpus.push_back({client.target(), compilers, &client, database, progress});
     }
     fmt::print(stderr, "Tuning on {}.\n", gpus.front().target.name);
   } else {

@@ -18,14 +18,14 @@ using Kind = Value::Kind;
 class KernelWriter {
  public:
   KernelWriter(const Schedule& schedule, const Kernel& kernel, Module& module)
-      : frame_(schedule, kernel, module),
+      : context_(schedule, kernel, module),
         schedule_(schedule),
         kernel_(kernel),
         kept_(kernel.kept),
         swept_(kernel.swept),
-        flow_(frame_.flow),
+        flow_(context_.flow),
         module_(module),
-        code_(frame_.code) {}
+        code_(context_.code) {}
 
   void write() {
     write_entry();
@@ -40,8 +40,8 @@ class KernelWriter {
     }
     const i64 cluster = kernel_.combine == GridCombine::Cluster ? swept_.grid.constant_term() : 1;
     module_.add_kernel({kernel_.name, kept_.grid, swept_.grid, static_cast<int>(kernel_.threads()),
-                        static_cast<int>(cluster), frame_.shared.bytes,
-                        schedule_.domain.highest(frame_.shared.bytes)},
+                        static_cast<int>(cluster), context_.shared.bytes,
+                        schedule_.domain.highest(context_.shared.bytes)},
                        code_.text());
   }
 
@@ -75,7 +75,7 @@ class KernelWriter {
     std::vector<i64> scratch;
     for (size_t number = 0; number < flow_.sweeps().size(); ++number) {
       if (state_bytes(schedule_, flow_.sweeps()[number]) > 0)
-        scratch.push_back(frame_.shared.combines[number]);
+        scratch.push_back(context_.shared.combines[number]);
     }
     module_.include(Extra::Cluster);
     code_.line("join_cluster({});", fmt::join(scratch, ", "));
@@ -85,15 +85,15 @@ class KernelWriter {
   void write_rows() {
     module_.must_hold((kept_.tiles() + (kept_.serial ? kept_.grid : 0)) * kept_.tile());
     const std::string size = kept_.unroll > 1 ? fmt::format("[{}]", kept_.unroll) : "";
-    const std::string row = frame_.per_row("row");
+    const std::string row = context_.per_row("row");
     code_.line("Index row{};", size);
-    if (frame_.has_spare_rows()) code_.line("bool owns{};", size);
+    if (context_.has_spare_rows()) code_.line("bool owns{};", size);
     const auto each = code_.repeat('k', kept_.unroll);
     code_.line("{} = tile * {} + {}Team::row();", row, kept_.tile(),
                kept_.unroll > 1 ? fmt::format("k * {} + ", kept_.threads) : "");
-    if (!frame_.has_spare_rows()) return;
-    code_.line("{} = {} < {};", frame_.owns(), row, spell(kept_.vectors()));
-    code_.line("if (!{}) {} = {};", frame_.owns(), row, spell(kept_.vectors() - 1));
+    if (!context_.has_spare_rows()) return;
+    code_.line("{} = {} < {};", context_.owns(), row, spell(kept_.vectors()));
+    code_.line("if (!{}) {} = {};", context_.owns(), row, spell(kept_.vectors() - 1));
   }
 
   bool fills_whole_tiles() const {
@@ -101,7 +101,7 @@ class KernelWriter {
            schedule_.domain.divides(swept_.tile() * swept_.vector, swept_.extent());
   }
   bool is_always_full() const { return fills_whole_tiles() && swept_.grid == swept_.tiles(); }
-  Piece only_tile() const { return frame_.body(is_always_full() ? "all_live" : "live"); }
+  TileSpan only_tile() const { return context_.body(is_always_full() ? "all_live" : "live"); }
   void write_live() {
     code_.line("const Live<Index, {}> live{{vectors - first}};", swept_.threads);
   }
@@ -127,7 +127,7 @@ class KernelWriter {
     code_.line("const Index head = {};",
                phase == 0 ? "0"
                           : fmt::format("minimum<Index>(-({}) & {}, {})",
-                                        frame_.spell(phase, frame_.body(), Within::Start),
+                                        context_.spell(phase, context_.body(), Within::Start),
                                         swept_.vector - 1, length));
     code_.line("const Index vectors = quotient<Index>({} - head, {});", length, swept_.vector);
     code_.line("const Live<Index, {}> edge_live{{{}{} - vectors * {} - Team::lane()}};",
@@ -157,12 +157,12 @@ class KernelWriter {
       const auto loop = code_.block(fmt::format("{}for (; {} < vectors; first += {}{})",
                                                 swept_.unroll > 1 ? "NO_UNROLL " : "", last, stride,
                                                 counted ? ", ++step" : ""));
-      write_tile(frame_.body());
+      write_tile(context_.body());
     }
     if (swept_.unroll == 1 || fills_whole_tiles()) return;
     const auto tail = code_.when("first < vectors");
     write_live();
-    write_tile(frame_.body("live"));
+    write_tile(context_.body("live"));
   }
 
   template <class Keep>
@@ -184,23 +184,23 @@ class KernelWriter {
 
   /// Issues every load that can be under way before the first one is needed.
   void write_first_loads() {
-    if (kernel_.flat_tile) write_flat_loads(frame_);
+    if (kernel_.flat_tile) write_flat_loads(context_);
     if (kernel_.residence == Residence::Shared)
-      walk_tiles([&](const Piece& piece) { write_stash(frame_, piece); });
+      walk_tiles([&](const TileSpan& span) { write_stash(context_, span); });
     const std::vector<ValueId> held = held_loads();
-    const auto staged = [&](ValueId id) { return frame_.shared.loads.contains(id); };
-    declare_and_load(frame_, those(held, std::not_fn(staged)), only_tile());
-    if (kernel_.peel) declare_and_load(frame_, flow_.loads(), frame_.edge());
+    const auto staged = [&](ValueId id) { return context_.shared.loads.contains(id); };
+    declare_and_load(context_, those(held, std::not_fn(staged)), only_tile());
+    if (kernel_.peel) declare_and_load(context_, flow_.loads(), context_.edge());
     define_row_values(row_loads());
-    if (!frame_.shared.loads.empty()) code_.line("await_copies();");
+    if (!context_.shared.loads.empty()) code_.line("await_copies();");
     if (kernel_.flat_tile) code_.line("sync_block();");
-    declare_and_load(frame_, those(held, staged), only_tile());
+    declare_and_load(context_, those(held, staged), only_tile());
   }
 
   std::string row_value_type(ValueId id) const {
     const std::string_view type = name_of(widened(schedule_.values[id].type));
-    return frame_.rows_per_thread() > 1
-               ? fmt::format("Array<{}, {}>", type, frame_.rows_per_thread())
+    return context_.rows_per_thread() > 1
+               ? fmt::format("Array<{}, {}>", type, context_.rows_per_thread())
                : std::string(type);
   }
 
@@ -209,22 +209,22 @@ class KernelWriter {
     const auto rows = code_.repeat('k', kept_.unroll);
     const auto lanes = code_.repeat('c', kept_.vector);
     for (const ValueId id : ids)
-      code_.line("{}{} = {};", prefix, frame_.use(id, frame_.body()),
-                 frame_.compute(id, frame_.body()));
+      code_.line("{}{} = {};", prefix, context_.use(id, context_.body()),
+                 context_.compute(id, context_.body()));
   }
 
   /// Defines `roots` and what they need, outside the loops over elements.
   void define_row_values(const std::vector<ValueId>& roots) {
     std::vector<ValueId> arrays;
     for (const ValueId id : schedule_.values.reachable(
-             roots, [&](ValueId v) { return defined_.contains(v) || frame_.is_inline(v); })) {
-      if (frame_.is_inline(id) || !defined_.insert(id).second) continue;
-      if (flow_.varies_between_rows(id) && frame_.rows_per_thread() > 1) {
-        code_.line("{} {};", row_value_type(id), frame_.variable(id));
+             roots, [&](ValueId v) { return defined_.contains(v) || context_.is_inline(v); })) {
+      if (context_.is_inline(id) || !defined_.insert(id).second) continue;
+      if (flow_.varies_between_rows(id) && context_.rows_per_thread() > 1) {
+        code_.line("{} {};", row_value_type(id), context_.variable(id));
         arrays.push_back(id);
       } else {
         code_.line("const {} {} = {};", name_of(widened(schedule_.values[id].type)),
-                   frame_.variable(id), frame_.compute(id, frame_.body()));
+                   context_.variable(id), context_.compute(id, context_.body()));
       }
     }
     assign_row_values(arrays, "");
@@ -232,7 +232,7 @@ class KernelWriter {
 
   void write_sweeps() {
     for (size_t number = 0; number < flow_.sweeps().size(); ++number) write_sweep(number);
-    write_flat_stores(frame_);
+    write_flat_stores(context_);
     write_row_stores();
   }
 
@@ -249,30 +249,30 @@ class KernelWriter {
     if (!state.empty()) {
       code_.line("using State{} = {};", number, state);
       code_.line("static_assert(sizeof(State{}) <= {});", number, state_bytes(schedule_, sweep));
-      code_.line("Array<State{0}, {1}> state{0};", number, frame_.rows_per_thread());
+      code_.line("Array<State{0}, {1}> state{0};", number, context_.rows_per_thread());
     }
     for (const ValueId id : sweep.loads) {
       if (!swept_before_.insert(id).second && kernel_.residence == Residence::Packed)
-        code_.line("stay_packed({});", frame_.variable(id));
+        code_.line("stay_packed({});", context_.variable(id));
     }
-    walk_tiles([&](const Piece& piece) {
-      declare_and_load(frame_,
+    walk_tiles([&](const TileSpan& span) {
+      declare_and_load(context_,
                        those(sweep.loads, [&](ValueId id) { return !is_held(kernel_, flow_, id); }),
-                       piece);
-      write_tile_work(frame_, sweep, piece);
+                       span);
+      write_tile_work(context_, sweep, span);
     });
     if (kernel_.peel) {
       const auto ends = code_.when("edge_live(0)");
-      write_tile_work(frame_, sweep, frame_.edge());
+      write_tile_work(context_, sweep, context_.edge());
     }
     if (!state.empty()) write_combine(number);
   }
 
   void write_combine(size_t number) {
     const std::string turn =
-        kept_.serial ? fmt::format(" + turn * {}", frame_.shared.combine_bytes) : "";
+        kept_.serial ? fmt::format(" + turn * {}", context_.shared.combine_bytes) : "";
     const std::string operands = fmt::format("state{0}, shared_at<State{0}>({1}{2})", number,
-                                             frame_.shared.combines[number], turn);
+                                             context_.shared.combines[number], turn);
     if (kernel_.combine == GridCombine::Cluster) {
       code_.line("if (!combine_cluster<Team, {}, {}, {}>({})) return;", blocks_per_row(),
                  number == 0, number + 1 < flow_.sweeps().size(), operands);
@@ -299,14 +299,14 @@ class KernelWriter {
         fmt::format("if (Team::lane() == 0{})", one_of_many ? " && blockIdx.y == 0" : ""));
     for (const Store& store : kernel_.stores) {
       if (store.level != Level::Row) continue;
-      VectorStore vector(frame_, store, frame_.body());
+      VectorStore vector(context_, store, context_.body());
       define_row_values({vector.value()});
       const auto rows = code_.repeat('k', kept_.unroll);
       {
         const auto lanes = code_.repeat('c', kept_.vector);
         vector.collect();
       }
-      vector.write(frame_.owns());
+      vector.write(context_.owns());
     }
   }
 
@@ -317,19 +317,19 @@ class KernelWriter {
     const std::vector<ValueId> packs = those(held_loads(), varies);
     const std::vector<ValueId> scalars = those(row_loads(), varies);
     write_extent();
-    declare_and_load(frame_, those(held_loads(), std::not_fn(varies)), only_tile());
+    declare_and_load(context_, those(held_loads(), std::not_fn(varies)), only_tile());
     for (const ValueId id : flow_.reductions(Level::Column)) {
       code_.line("Array<Array<{}, {}>, {}> {};", spell_reducer(schedule_, schedule_.values[id]),
-                 swept_.vector, swept_.unroll, frame_.variable(id));
+                 swept_.vector, swept_.unroll, context_.variable(id));
     }
     for (const ValueId id : packs)
-      code_.line("{} next_{};", packs_type(frame_, id, only_tile()), frame_.variable(id));
+      code_.line("{} next_{};", packs_type(context_, id, only_tile()), context_.variable(id));
     for (const ValueId id : scalars)
-      code_.line("{} next_{};", row_value_type(id), frame_.variable(id));
+      code_.line("{} next_{};", row_value_type(id), context_.variable(id));
     {
       const auto lambda = code_.block("const auto fetch = [&](Index tile)", "};");
       write_rows();
-      write_loads(frame_, packs, only_tile(), "next_");
+      write_loads(context_, packs, only_tile(), "next_");
       assign_row_values(scalars, "next_");
     }
     code_.line("fetch(blockIdx.x);");
@@ -340,7 +340,7 @@ class KernelWriter {
           tiles));
       write_rows();
       for (const auto* ids : {&packs, &scalars}) {
-        for (const ValueId id : *ids) code_.line("auto {0} = next_{0};", frame_.variable(id));
+        for (const ValueId id : *ids) code_.line("auto {0} = next_{0};", context_.variable(id));
       }
       defined_.insert(scalars.begin(), scalars.end());
       code_.line("if (tile + gridDim.x < {}) fetch(tile + gridDim.x);", tiles);
@@ -350,21 +350,21 @@ class KernelWriter {
   }
 
   void write_column_stores() {
-    const Piece piece = only_tile();
-    const auto vectors = code_.repeat('u', piece.unroll);
-    const auto live = code_.when(piece.guard());
+    const TileSpan span = only_tile();
+    const auto vectors = code_.repeat('u', span.unroll);
+    const auto live = code_.when(span.guard());
     for (const Store& store : kernel_.stores) {
       if (store.level != Level::Column) continue;
-      VectorStore vector(frame_, store, piece);
+      VectorStore vector(context_, store, span);
       {
-        const auto elements = code_.repeat('j', piece.vector);
+        const auto elements = code_.repeat('j', span.vector);
         vector.collect();
       }
       vector.write("");
     }
   }
 
-  Frame frame_;
+  KernelContext context_;
   const Schedule& schedule_;
   const Kernel& kernel_;
   const Loop& kept_;

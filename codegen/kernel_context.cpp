@@ -17,7 +17,7 @@ std::string flat_counter(const char* outer, i64 outer_count, const char* inner, 
 
 }  // namespace
 
-Frame::Frame(const Schedule& whole, const Kernel& one, Module& shared_by_all)
+KernelContext::KernelContext(const Schedule& whole, const Kernel& one, Module& shared_by_all)
     : schedule(whole),
       kernel(one),
       flow(whole, one),
@@ -32,22 +32,22 @@ Frame::Frame(const Schedule& whole, const Kernel& one, Module& shared_by_all)
   }
 }
 
-Access Frame::access(BufferId buffer, const Expr& offset, const Piece& piece) const {
-  if (!piece.is_edge) return access_of(schedule, kernel, buffer, offset);
+Access KernelContext::access(BufferId buffer, const Expr& offset, const TileSpan& span) const {
+  if (!span.is_edge) return access_of(schedule, kernel, buffer, offset);
   Kernel singly = kernel;
   singly.swept.vector = 1;
   singly.peel.reset();
   return access_of(schedule, singly, buffer, offset);
 }
 
-Expr Frame::named(const std::string& name, const Expr& extent) {
+Expr KernelContext::named(const std::string& name, const Expr& extent) {
   const auto number = std::ranges::find(names_, name) - names_.begin();
   if (number == std::ssize(names_)) names_.push_back(name);
   return Expr::axis(schedule.axis_count + static_cast<int>(number), extent);
 }
 
-void Frame::bind(const Loop& loop, const Expr& vector_number, const Expr& element,
-                 std::map<int, Expr>& axes) const {
+void KernelContext::bind(const Loop& loop, const Expr& vector_number, const Expr& element,
+                         std::map<int, Expr>& axes) const {
   if (loop.axes.empty()) return;
   Shape extents = loop.extents();
   extents.back() = floor_div(extents.back(), loop.vector);
@@ -56,18 +56,19 @@ void Frame::bind(const Loop& loop, const Expr& vector_number, const Expr& elemen
   for (size_t i = 0; i < index.size(); ++i) axes[loop.axes[i].id] = index[i];
 }
 
-std::string Frame::spell(const Expr& e, const Piece& piece, Within within, const Expr& row) {
+std::string KernelContext::spell(const Expr& e, const TileSpan& span, Within within,
+                                 const Expr& row) {
   const Loop& swept = kernel.swept;
   const bool each = within == Within::Element;
   std::map<int, Expr> axes;
   bind(kernel.kept, row, each ? named("c", kernel.kept.vector) : 0, axes);
-  if (piece.is_edge) {
+  if (span.is_edge) {
     axes[swept.axes[0].id] =
-        named(fmt::format("edge({})", counter("u", piece.unroll)), swept.extent());
+        named(fmt::format("edge({})", counter("u", span.unroll)), swept.extent());
   } else {
     const Expr head = kernel.peel.value_or(0) == 0 ? 0 : named("head", swept.vector);
-    bind(swept, named("first", swept.vectors()) + named("u", piece.unroll) * swept.threads,
-         head + (each ? named("j", piece.vector) : 0), axes);
+    bind(swept, named("first", swept.vectors()) + named("u", span.unroll) * swept.threads,
+         head + (each ? named("j", span.vector) : 0), axes);
   }
   if (kernel.part) axes[kernel.part->id] = named("part", kernel.part->extent);
 
@@ -75,36 +76,36 @@ std::string Frame::spell(const Expr& e, const Piece& piece, Within within, const
     return atom.kind == Atom::Kind::Axis ? std::optional(axes.at(atom.id)) : std::nullopt;
   });
   return module.spell(placed, [&](const Atom& atom) {
-    return atom.kind == Atom::Kind::Data ? "Index(" + use(atom.id, piece) + ")"
+    return atom.kind == Atom::Kind::Data ? "Index(" + use(atom.id, span) + ")"
                                          : names_.at(atom.id - schedule.axis_count);
   });
 }
 
-std::string Frame::spell(const Expr& e, const Piece& piece, Within within) {
-  return spell(e, piece, within, named(per_row("row"), kernel.kept.vectors()));
+std::string KernelContext::spell(const Expr& e, const TileSpan& span, Within within) {
+  return spell(e, span, within, named(per_row("row"), kernel.kept.vectors()));
 }
 
-std::string Frame::spell_in_tile(const Expr& e, const Piece& piece, Within within) {
-  return spell(e, piece, within,
+std::string KernelContext::spell_in_tile(const Expr& e, const TileSpan& span, Within within) {
+  return spell(e, span, within,
                named("k", kernel.kept.unroll) * kernel.kept.threads +
                    named("Team::row()", kernel.kept.threads));
 }
 
-std::string Frame::own_row() const {
+std::string KernelContext::own_row() const {
   return flat_counter("k", kernel.kept.unroll, "c", kernel.kept.vector);
 }
 
-std::string Frame::element(const Access& access) {
+std::string KernelContext::element(const Access& access) {
   return access.rows_inner ? flat_counter("j", access.positions, "c", access.rows)
                            : flat_counter("c", access.rows, "j", access.positions);
 }
 
-std::string Frame::packs(ValueId load, const Piece& piece, bool subscripted) const {
-  const std::string name = (piece.is_edge ? "edge_" : "") + variable(load);
+std::string KernelContext::packs(ValueId load, const TileSpan& span, bool subscripted) const {
+  const std::string name = (span.is_edge ? "edge_" : "") + variable(load);
   return subscripted && flow.varies_between_rows(load) ? per_row(name) : name;
 }
 
-std::string Frame::state(ValueId reduction) const {
+std::string KernelContext::state(ValueId reduction) const {
   const Level level = schedule.values[reduction].level;
   if (level == Level::Group) return variable(reduction);
   if (level == Level::Column)
@@ -121,13 +122,13 @@ std::string Frame::state(ValueId reduction) const {
   }
 }
 
-bool Frame::is_inline(ValueId id) const {
+bool KernelContext::is_inline(ValueId id) const {
   const Value& value = schedule.values[id];
   if (value.kind == Kind::Load) return flow.varies_in_row(id) && value.operands.empty();
   return value.kind != Kind::Index && value.kind != Kind::Compute;
 }
 
-std::string Frame::use(ValueId id, const Piece& piece) {
+std::string KernelContext::use(ValueId id, const TileSpan& span) {
   const Value& value = schedule.values[id];
   if (!is_inline(id)) {
     const bool array =
@@ -139,16 +140,16 @@ std::string Frame::use(ValueId id, const Piece& piece) {
     return fmt::format("{}.{}", state(value.operands[0]),
                        spell_field(schedule.values[value.operands[0]].reducer, value.field));
   }
-  return fmt::format("{}[{}][{}]", packs(id, piece), counter("u", piece.unroll),
-                     element(access(value.buffer, value.index[0], piece)));
+  return fmt::format("{}[{}][{}]", packs(id, span), counter("u", span.unroll),
+                     element(access(value.buffer, value.index[0], span)));
 }
 
-std::string Frame::load_directly(const Value& load, const Piece& piece) {
+std::string KernelContext::load_directly(const Value& load, const TileSpan& span) {
   const Argument* argument = schedule.argument(load.buffer);
   if (argument != nullptr && argument->by_value)
     return fmt::format("widen({})", module.name_of(load.buffer));
   std::string text =
-      fmt::format("load_one(&{}[{}])", module.name_of(load.buffer), spell(load.index[0], piece));
+      fmt::format("load_one(&{}[{}])", module.name_of(load.buffer), spell(load.index[0], span));
   // Gathers and zero strides give addresses that no loop bound keeps out of an empty tensor.
   const bool unbounded =
       !load.operands.empty() ||
@@ -158,12 +159,12 @@ std::string Frame::load_directly(const Value& load, const Piece& piece) {
   return fmt::format("{} > 0 ? {} : {}(0)", module.spell(elements), text, name_of(load.type));
 }
 
-std::string Frame::compute(ValueId id, const Piece& piece) {
+std::string KernelContext::compute(ValueId id, const TileSpan& span) {
   const Value& value = schedule.values[id];
-  if (value.kind == Kind::Index) return spell(value.index[0], piece);
-  if (value.kind == Kind::Load) return load_directly(value, piece);
+  if (value.kind == Kind::Index) return spell(value.index[0], span);
+  if (value.kind == Kind::Load) return load_directly(value, span);
   std::vector<std::string> operands;
-  for (const ValueId operand : value.operands) operands.push_back(use(operand, piece));
+  for (const ValueId operand : value.operands) operands.push_back(use(operand, span));
   return spell_operation(value, operands);
 }
 

@@ -11,7 +11,7 @@
 namespace redtune {
 
 /// Vectors of a row that one thread handles together: a tile of the body, or the peeled ends.
-struct Piece {
+struct TileSpan {
   bool is_edge = false;
   i64 unroll = 1;
   i64 vector = 1;
@@ -26,9 +26,9 @@ struct Piece {
 /// Whether a position is that of a vector's first element, or follows `c` and `j`.
 enum class Within : std::uint8_t { Start, Element };
 
-class Frame {
+class KernelContext {
  public:
-  Frame(const Schedule& schedule, const Kernel& kernel, Module& module);
+  KernelContext(const Schedule& schedule, const Kernel& kernel, Module& module);
 
   const Schedule& schedule;
   const Kernel& kernel;
@@ -37,26 +37,26 @@ class Frame {
   Module& module;
   Code code;
 
-  Piece body(const std::string& live = "all_live") const {
+  TileSpan body(const std::string& live = "all_live") const {
     return {false, kernel.swept.unroll, kernel.swept.vector, live};
   }
-  Piece edge() const { return {true, edge_unroll(kernel), 1, "edge_live"}; }
-  Access access(BufferId buffer, const Expr& offset, const Piece& piece) const;
+  TileSpan edge() const { return {true, edge_unroll(kernel), 1, "edge_live"}; }
+  Access access(BufferId buffer, const Expr& offset, const TileSpan& span) const;
 
   /// An index at the current `k`, `c`, `u` and `j`.
-  std::string spell(const Expr& e, const Piece& piece, Within within = Within::Element);
+  std::string spell(const Expr& e, const TileSpan& span, Within within = Within::Element);
   /// The same for an offset into a flat tile, whose rows count from the block's first.
-  std::string spell_in_tile(const Expr& e, const Piece& piece, Within within);
+  std::string spell_in_tile(const Expr& e, const TileSpan& span, Within within);
   /// A value where it is used: a literal, a variable or an element of an array.
-  std::string use(ValueId id, const Piece& piece);
+  std::string use(ValueId id, const TileSpan& span);
   /// The expression that computes a value from its operands.
-  std::string compute(ValueId id, const Piece& piece);
+  std::string compute(ValueId id, const TileSpan& span);
   /// Whether `use` needs no variable to have been defined for this value.
   bool is_inline(ValueId id) const;
 
   std::string variable(ValueId id) const { return fmt::format("v{}", numbers_.at(id)); }
   /// The array that holds a load's vectors, down to the current row vector.
-  std::string packs(ValueId load, const Piece& piece, bool subscripted = true) const;
+  std::string packs(ValueId load, const TileSpan& span, bool subscripted = true) const;
   /// The state of a reduction at the current position.
   std::string state(ValueId reduction) const;
   /// The place of the current element in a vector that lies in memory as `access` says.
@@ -79,8 +79,8 @@ class Frame {
   Expr named(const std::string& name, const Expr& extent);
   void bind(const Loop& loop, const Expr& vector_number, const Expr& element,
             std::map<int, Expr>& axes) const;
-  std::string spell(const Expr& e, const Piece& piece, Within within, const Expr& row);
-  std::string load_directly(const Value& load, const Piece& piece);
+  std::string spell(const Expr& e, const TileSpan& span, Within within, const Expr& row);
+  std::string load_directly(const Value& load, const TileSpan& span);
 
   std::map<ValueId, int> numbers_;
   std::vector<std::string> names_;  ///< Of the code's own variables, whose ids follow the axes'.

@@ -7,24 +7,25 @@
 namespace redtune {
 
 /// The type of the array that holds `load`'s vectors.
-std::string packs_type(const Frame& frame, ValueId load, const Piece& piece);
+std::string packs_type(const KernelContext& context, ValueId load, const TileSpan& span);
 
 /// Fills the arrays of `loads`, which are declared under their names with `prefix` in front.
-void write_loads(Frame& frame, const std::vector<ValueId>& loads, const Piece& piece,
+void write_loads(KernelContext& context, const std::vector<ValueId>& loads, const TileSpan& span,
                  const std::string& prefix = "");
-void declare_and_load(Frame& frame, const std::vector<ValueId>& loads, const Piece& piece);
+void declare_and_load(KernelContext& context, const std::vector<ValueId>& loads,
+                      const TileSpan& span);
 
 /// Starts copying the current tile of each stashed load into shared memory.
-void write_stash(Frame& frame, const Piece& piece);
+void write_stash(KernelContext& context, const TileSpan& span);
 
-void write_flat_loads(Frame& frame);
-void write_flat_stores(Frame& frame);
+void write_flat_loads(KernelContext& context);
+void write_flat_stores(KernelContext& context);
 
 /// Collects the elements of one stored vector, then writes them.
 class VectorStore {
  public:
   /// Declares the vector.
-  VectorStore(Frame& frame, const Store& store, const Piece& piece);
+  VectorStore(KernelContext& context, const Store& store, const TileSpan& span);
 
   /// What to compute for each element. A final narrowing cast is left to the store, which rounds
   /// pairs.
@@ -33,9 +34,9 @@ class VectorStore {
   void write(const std::string& condition);
 
  private:
-  Frame& frame_;
+  KernelContext& context_;
   const Store& store_;
-  Piece piece_;
+  TileSpan span_;
   Access access_;
   ValueId value_;
   std::string name_;

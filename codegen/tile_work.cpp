@@ -15,13 +15,13 @@ using Kind = Value::Kind;
 
 class TileWriter {
  public:
-  TileWriter(Frame& frame, const Sweep& sweep, const Piece& piece)
-      : frame_(frame),
-        code_(frame.code),
-        values_(frame.schedule.values),
-        kept_(frame.kernel.kept),
+  TileWriter(KernelContext& context, const Sweep& sweep, const TileSpan& span)
+      : context_(context),
+        code_(context.code),
+        values_(context.schedule.values),
+        kept_(context.kernel.kept),
         sweep_(sweep),
-        piece_(piece) {
+        span_(span) {
     for (const ValueId id : sweep.reductions) {
       if (values_[id].level == Level::Column) columns_.push_back(id);
       if (values_[id].level != Level::Row) continue;
@@ -36,24 +36,24 @@ class TileWriter {
     const auto rows = code_.repeat('k', kept_.unroll);
     for (const ValueId id : gathered_) {
       const std::string tile =
-          fmt::format("Array<Array<{}, {}>, {}>", name_of(widened(values_[id].type)), piece_.vector,
-                      piece_.unroll);
+          fmt::format("Array<Array<{}, {}>, {}>", name_of(widened(values_[id].type)), span_.vector,
+                      span_.unroll);
       code_.line("{} {};",
                  kept_.vector > 1 ? fmt::format("Array<{}, {}>", tile, kept_.vector) : tile,
                  tile_name(id, false));
     }
     if (!gathered_.empty() || !sweep_.stores.empty() || !columns_.empty()) {
-      const auto vectors = code_.repeat('u', piece_.unroll);
-      const auto live = code_.when(piece_.guard());
+      const auto vectors = code_.repeat('u', span_.unroll);
+      const auto live = code_.when(span_.guard());
       write_groups();
       write_vector();
     }
     if (rows_.empty()) return;
-    const auto any = code_.when(piece_.guard().empty() ? "" : piece_.live + "(0)");
+    const auto any = code_.when(span_.guard().empty() ? "" : span_.live + "(0)");
     const auto lanes = code_.repeat('c', kept_.vector);
     for (const ValueId id : rows_) {
-      take(id, piece_.live, [&](ValueId operand) {
-        return gathered_.contains(operand) ? tile_name(operand) : frame_.packs(operand, piece_);
+      take(id, span_.live, [&](ValueId operand) {
+        return gathered_.contains(operand) ? tile_name(operand) : context_.packs(operand, span_);
       });
     }
   }
@@ -62,8 +62,8 @@ class TileWriter {
   /// A reducer that gets loaded vectors as they are can work on their packed words.
   bool is_whole_pack(ValueId id) const {
     const Value& value = values_[id];
-    return kept_.vector == 1 && value.kind == Kind::Load && frame_.is_inline(id) &&
-           frame_.access(value.buffer, value.index[0], piece_).positions == piece_.vector;
+    return kept_.vector == 1 && value.kind == Kind::Load && context_.is_inline(id) &&
+           context_.access(value.buffer, value.index[0], span_).positions == span_.vector;
   }
 
   /// A row's sum of short integers takes them as they were loaded, and widens a whole tile's sum.
@@ -87,7 +87,7 @@ class TileWriter {
   void take(ValueId reduction, const std::string& live, Spell spell) {
     std::vector<std::string> tiles;
     for (const ValueId operand : operands_of(reduction)) tiles.push_back(spell(operand));
-    code_.line("{}.take({}, {});", frame_.state(reduction), fmt::join(tiles, ", "), live);
+    code_.line("{}.take({}, {});", context_.state(reduction), fmt::join(tiles, ", "), live);
   }
 
   std::string tile_type(ValueId id, i64 vector) const {
@@ -97,39 +97,38 @@ class TileWriter {
   /// Defines what `roots` need at the current element.
   void define(const std::vector<ValueId>& roots) {
     const auto known = [&](ValueId id) {
-      return !frame_.flow.varies_in_row(id) || values_[id].kind == Kind::Field;
+      return !context_.flow.varies_in_row(id) || values_[id].kind == Kind::Field;
     };
     for (const ValueId id : values_.reachable(roots, known)) {
-      if (known(id) || frame_.is_inline(id)) continue;
-      code_.line("const {} {} = {};", name_of(widened(values_[id].type)), frame_.variable(id),
-                 frame_.compute(id, piece_));
+      if (known(id) || context_.is_inline(id)) continue;
+      code_.line("const {} {} = {};", name_of(widened(values_[id].type)), context_.variable(id),
+                 context_.compute(id, span_));
     }
   }
 
-  i64 group_lanes() const { return frame_.kernel.group / piece_.vector; }
+  i64 group_lanes() const { return context_.kernel.group / span_.vector; }
 
   void write_groups() {
     for (const ValueId id : sweep_.values) {
       const Value& group = values_[id];
       if (group.kind != Kind::Reduce) continue;
       const auto name = [&](ValueId operand) {
-        return fmt::format("of_{}_{}", frame_.variable(id),
+        return fmt::format("of_{}_{}", context_.variable(id),
                            std::ranges::find(group.operands, operand) - group.operands.begin());
       };
       const std::set<ValueId> operands(group.operands.begin(), group.operands.end());
       for (const ValueId operand : operands)
-        code_.line("{} {};", tile_type(operand, piece_.vector), name(operand));
+        code_.line("{} {};", tile_type(operand, span_.vector), name(operand));
       {
-        const auto elements =
-            piece_.vector > 1 ? code_.repeat('j', piece_.vector) : code_.block("");
+        const auto elements = span_.vector > 1 ? code_.repeat('j', span_.vector) : code_.block("");
         define(group.operands);
         for (const ValueId operand : operands)
-          code_.line("{}[0][{}] = {};", name(operand), counter("j", piece_.vector),
-                     frame_.use(operand, piece_));
+          code_.line("{}[0][{}] = {};", name(operand), counter("j", span_.vector),
+                     context_.use(operand, span_));
       }
-      code_.line("{} {};", spell_reducer(frame_.schedule, group), frame_.variable(id));
+      code_.line("{} {};", spell_reducer(context_.schedule, group), context_.variable(id));
       take(id, "all_live", name);
-      code_.line("{}.across(Lanes<{}>::alone());", frame_.variable(id), group_lanes());
+      code_.line("{}.across(Lanes<{}>::alone());", context_.variable(id), group_lanes());
     }
   }
 
@@ -137,38 +136,39 @@ class TileWriter {
     std::vector<VectorStore> stores;
     std::vector<ValueId> roots(gathered_.begin(), gathered_.end());
     for (const Store& store : sweep_.stores)
-      roots.push_back(stores.emplace_back(frame_, store, piece_).value());
+      roots.push_back(stores.emplace_back(context_, store, span_).value());
     for (const ValueId id : columns_)
       roots.insert(roots.end(), values_[id].operands.begin(), values_[id].operands.end());
     {
       const auto rows = code_.repeat('c', kept_.vector);
-      const auto elements = code_.repeat('j', piece_.vector);
+      const auto elements = code_.repeat('j', span_.vector);
       define(roots);
       for (const ValueId id : gathered_) {
-        code_.line("{}[{}][{}] = {};", tile_name(id), counter("u", piece_.unroll),
-                   counter("j", piece_.vector), frame_.use(id, piece_));
+        code_.line("{}[{}][{}] = {};", tile_name(id), counter("u", span_.unroll),
+                   counter("j", span_.vector), context_.use(id, span_));
       }
       for (VectorStore& store : stores) store.collect();
-      const auto owned = code_.when(columns_.empty() ? "" : frame_.owns());
+      const auto owned = code_.when(columns_.empty() ? "" : context_.owns());
       for (const ValueId id : columns_) {
         take(id, "all_live", [&](ValueId operand) {
-          return fmt::format("{}{{{}}}", tile_type(operand, 1), frame_.use(operand, piece_));
+          return fmt::format("{}{{{}}}", tile_type(operand, 1), context_.use(operand, span_));
         });
       }
     }
     for (size_t i = 0; i < stores.size(); ++i) {
       const bool leader_only = sweep_.stores[i].level == Level::Group && group_lanes() > 1;
-      stores[i].write(both(
-          frame_.owns(), leader_only ? fmt::format("Team::lane() % {} == 0", group_lanes()) : ""));
+      stores[i].write(
+          both(context_.owns(),
+               leader_only ? fmt::format("Team::lane() % {} == 0", group_lanes()) : ""));
     }
   }
 
-  Frame& frame_;
+  KernelContext& context_;
   Code& code_;
   const Interned<Value>& values_;
   const Loop& kept_;
   const Sweep& sweep_;
-  const Piece& piece_;
+  const TileSpan& span_;
   std::vector<ValueId> rows_;
   std::vector<ValueId> columns_;
   std::set<ValueId>
@@ -177,8 +177,8 @@ class TileWriter {
 
 }  // namespace
 
-void write_tile_work(Frame& frame, const Sweep& sweep, const Piece& piece) {
-  TileWriter(frame, sweep, piece).write();
+void write_tile_work(KernelContext& context, const Sweep& sweep, const TileSpan& span) {
+  TileWriter(context, sweep, span).write();
 }
 
 }  // namespace redtune

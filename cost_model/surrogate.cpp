@@ -13,12 +13,12 @@ constexpr double kPerSwitch = 0.4;
 constexpr double kLaterKernels = 0.3;
 
 /// One column a sample. The L1 distance between two columns says how unlike their schedules are.
-Eigen::MatrixXd embed(const std::vector<const Sample*>& samples) {
+Eigen::MatrixXd embed(const std::vector<const Observation*>& samples) {
   const auto key = [](const std::string& name, const Choice& choice) {
     return std::holds_alternative<i64>(choice) ? name : name + "=" + to_string(choice);
   };
   std::map<std::string, Eigen::Index> rows;
-  for (const Sample* sample : samples) {
+  for (const Observation* sample : samples) {
     for (const auto& [name, choice] : *sample->config)
       rows.emplace(key(name, choice), rows.size() + 1);
   }
@@ -39,7 +39,7 @@ Eigen::MatrixXd embed(const std::vector<const Sample*>& samples) {
 /// The posterior over all samples at once, updated by one observation at a time.
 class Posterior {
  public:
-  Posterior(const std::vector<const Sample*>& samples, Eigen::Index observations)
+  Posterior(const std::vector<const Observation*>& samples, Eigen::Index observations)
       : points_(embed(samples)),
         factors_(points_.cols(), observations),
         mean_(Eigen::VectorXd::Zero(points_.cols())),
@@ -73,18 +73,19 @@ class Posterior {
 
 }  // namespace
 
-std::vector<size_t> most_promising(std::span<const Sample> tried, std::span<const Sample> untried,
-                                   size_t count, double daring) {
+std::vector<size_t> most_promising(std::span<const Observation> tried,
+                                   std::span<const Observation> untried, size_t count,
+                                   double daring) {
   count = std::min(count, untried.size());
-  std::vector<const Sample*> all;
-  for (const std::span<const Sample> samples : {untried, tried}) {
-    for (const Sample& sample : samples) all.push_back(&sample);
+  std::vector<const Observation*> all;
+  for (const std::span<const Observation> samples : {untried, tried}) {
+    for (const Observation& sample : samples) all.push_back(&sample);
   }
   Posterior posterior(all, static_cast<Eigen::Index>(tried.size() + count));
 
   // How bad the worst candidates are says little about the best, so their errors are capped.
   std::vector<double> errors;
-  for (const Sample& sample : tried)
+  for (const Observation& sample : tried)
     errors.push_back(std::log(sample.time_us / sample.prediction.time_us));
   std::vector<double> sorted = errors;
   std::ranges::sort(sorted);

@@ -46,9 +46,9 @@ struct Block {
   unsigned char* memory() { return shared[0].bytes.data(); }
 };
 
-class Grid final : public CpuMachine {
+class FiberMachine final : public CpuMachine {
  public:
-  Grid(const KernelCall& call, const Allocations& allocations, std::mt19937_64& random)
+  FiberMachine(const KernelCall& call, const Allocations& allocations, std::mt19937_64& random)
       : call_(call),
         allocations_(allocations),
         random_(random),
@@ -57,9 +57,9 @@ class Grid final : public CpuMachine {
         stacks_(new char[fibers_.size() * kStackBytes]) {
     grid = {call.grid_x, call.grid_y};
   }
-  Grid(const Grid&) = delete;
-  Grid& operator=(const Grid&) = delete;
-  ~Grid() { ASAN_UNPOISON_MEMORY_REGION(stacks_.get(), fibers_.size() * kStackBytes); }
+  FiberMachine(const FiberMachine&) = delete;
+  FiberMachine& operator=(const FiberMachine&) = delete;
+  ~FiberMachine() { ASAN_UNPOISON_MEMORY_REGION(stacks_.get(), fibers_.size() * kStackBytes); }
 
   void run() {
     std::vector<size_t> order(size_t{grid.x} * (grid.y / call_.cluster));
@@ -67,7 +67,7 @@ class Grid final : public CpuMachine {
     std::ranges::shuffle(order, random_);
     for (size_t i = 0; i < fibers_.size(); ++i) {
       fibers_[i] = {context::make_fcontext(&stacks_[i * kStackBytes] + kStackBytes, kStackBytes,
-                                           &Grid::start),
+                                           &FiberMachine::start),
                     static_cast<unsigned>(i / call_.threads),
                     static_cast<unsigned>(i % call_.threads)};
     }
@@ -138,7 +138,7 @@ class Grid final : public CpuMachine {
  private:
   /// A fiber runs the kernel once for each cluster.
   static void start(context::transfer_t from) {
-    Grid& self = *static_cast<Grid*>(from.data);
+    FiberMachine& self = *static_cast<FiberMachine*>(from.data);
     self.scheduler_ = from.fctx;
     while (true) {
       reinterpret_cast<CpuEntry>(self.call_.kernel)(&self, self.call_.parameters);
@@ -236,7 +236,7 @@ class Grid final : public CpuMachine {
 }  // namespace
 
 void run_grid(const KernelCall& call, const Allocations& allocations, std::mt19937_64& random) {
-  Grid(call, allocations, random).run();
+  FiberMachine(call, allocations, random).run();
 }
 
 }  // namespace redtune

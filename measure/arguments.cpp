@@ -37,7 +37,7 @@ Arguments::Arguments(Device& device, const Signature& signature, const Point& po
     if (argument.in_place_of >= 0) {
       slot = slots_[argument.in_place_of];
     } else if (argument.by_value) {
-      const auto scalar = std::make_shared<reference::Cell>();
+      const auto scalar = std::make_shared<reference::Number>();
       slot.memory = {scalar, reinterpret_cast<char*>(scalar.get())};
     } else {
       slot.memory = device.allocate(

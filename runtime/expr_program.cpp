@@ -6,14 +6,14 @@
 
 namespace redtune {
 
-int Tape::append(Step step) {
+int ExprProgram::append(Step step) {
   if (steps_.size() == kCapacity)
     throw InputError("the expressions over dims take more than {} steps to evaluate", kCapacity);
   steps_.push_back(step);
   return static_cast<int>(steps_.size()) - 1;
 }
 
-int Tape::add(const Atom& atom) {
+int ExprProgram::add(const Atom& atom) {
   if (atom.kind == Atom::Kind::Dim) return append({Code::Dim, atom.id});
   const int a = add(atom.a);
   if (atom.kind == Atom::Kind::Div && atom.b.is_constant() &&
@@ -27,14 +27,14 @@ int Tape::add(const Atom& atom) {
                  a, b});
 }
 
-int Tape::add_product(std::span<const Atom> factors) {
+int ExprProgram::add_product(std::span<const Atom> factors) {
   int slot = add(Expr(factors[0]));
   for (const Atom& factor : factors.subspan(1))
     slot = append({Code::Multiply, slot, add(Expr(factor))});
   return slot;
 }
 
-int Tape::add(const Expr& e) {
+int ExprProgram::add(const Expr& e) {
   if (const auto found = slots_.find(e); found != slots_.end()) return found->second;
   if (const Atom* atom = e.as_atom()) return slots_[e] = add(*atom);
   int slot = e.is_constant() ? append({Code::Constant, 0, 0, e.constant_term()})
@@ -44,7 +44,7 @@ int Tape::add(const Expr& e) {
   return slots_[e] = slot;
 }
 
-bool Tape::run(const i64* dims, Slots& slots) const {
+bool ExprProgram::run(const i64* dims, Slots& slots) const {
   bool overflow = false;
   i64* result = slots.data();
   for (const Step& step : steps_) {

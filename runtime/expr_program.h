@@ -10,7 +10,7 @@ namespace redtune {
 
 /// Expressions over dims, flattened into one straight run of steps that shares what they share.
 /// Running it takes nanoseconds and no allocation.
-class Tape {
+class ExprProgram {
  public:
   static constexpr size_t kCapacity = 1024;
   using Slots = std::array<i64, kCapacity>;

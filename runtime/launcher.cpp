@@ -7,17 +7,17 @@
 namespace redtune {
 
 Launcher::Launcher(const Signature& signature, Plan plan)
-    : plan_(std::move(plan)), workspace_bytes_(tape_.add(plan_.workspace_bytes)) {
+    : plan_(std::move(plan)), workspace_bytes_(formulas_.add(plan_.workspace_bytes)) {
   ensure(signature.arguments.size() <= kMaxArguments && plan_.scalars.size() <= kMaxScalars,
          "a plan has too many parameters");
   for (const Argument& argument : signature.arguments)
     by_value_.push_back(static_cast<char>(argument.by_value));
-  for (const Expr& scalar : plan_.scalars) scalars_.push_back(tape_.add(scalar));
+  for (const Expr& scalar : plan_.scalars) scalars_.push_back(formulas_.add(scalar));
   for (const Launch& launch : plan_.launches) {
     const KernelCall call{.threads = static_cast<unsigned>(launch.threads),
                           .cluster = static_cast<unsigned>(launch.cluster)};
-    steps_.push_back(
-        {call, tape_.add(launch.grid_x), tape_.add(launch.grid_y), tape_.add(launch.shared_bytes)});
+    steps_.push_back({call, formulas_.add(launch.grid_x), formulas_.add(launch.grid_y),
+                      formulas_.add(launch.shared_bytes)});
   }
 }
 
@@ -34,13 +34,13 @@ bool Launcher::is_aligned(void* const* args) const {
   });
 }
 
-void Launcher::evaluate(const i64* dims, Tape::Slots& slots) const {
-  if (!tape_.run(dims, slots))
+void Launcher::evaluate(const i64* dims, ExprProgram::Slots& slots) const {
+  if (!formulas_.run(dims, slots))
     throw InputError("the dims are so large that a size overflows 64 bits");
 }
 
 size_t Launcher::workspace_bytes(const i64* dims) const {
-  Tape::Slots slots;
+  ExprProgram::Slots slots;
   evaluate(dims, slots);
   return slots[workspace_bytes_];
 }
@@ -48,7 +48,7 @@ size_t Launcher::workspace_bytes(const i64* dims) const {
 void Launcher::launch(const Call& call) const {
   if (device_ == nullptr)
     throw InputError("this table was opened for lookup only; redtune_open can launch");
-  Tape::Slots slots;
+  ExprProgram::Slots slots;
   evaluate(call.dims, slots);
   if (const size_t needed = slots[workspace_bytes_]; needed > 0) {
     if (call.workspace == nullptr || call.workspace_bytes < needed) {

@@ -33,17 +33,17 @@ class Launcher {
  private:
   struct Step {
     KernelCall call;
-    int grid_x = 0;  ///< Slots of the tape.
+    int grid_x = 0;  ///< Slots of `formulas_`.
     int grid_y = 0;
     int shared_bytes = 0;
   };
 
-  void evaluate(const i64* dims, Tape::Slots& slots) const;
+  void evaluate(const i64* dims, ExprProgram::Slots& slots) const;
 
   Plan plan_;
   Device* device_ = nullptr;
   std::vector<char> by_value_;
-  Tape tape_;
+  ExprProgram formulas_;
   std::vector<Step> steps_;
   std::vector<int> scalars_;
   int workspace_bytes_;

@@ -49,7 +49,7 @@ Operation::Operation(Table table, Device* device)
     }
     Json json = entry_to_json(table_, entry);
     json["match"] = entry.domain.general ? "fallback" : "bucket";
-    variants_.push_back(
+    lookups_.push_back(
         {descriptions_.emplace_back(json.dump()).c_str(), general,
          !entry.domain.general && is_valid_throughout(signature, entry.domain.bucket),
          std::ranges::any_of(entry.domain.multiples, [](i64 m) { return m > 1; })});
@@ -64,10 +64,10 @@ Operation::Operation(Table table, Device* device)
 
     Point corner;
     for (const Range& range : reach) corner.push_back(range.low);
-    const auto own = static_cast<std::uint32_t>(variants_.size() - 1);
+    const auto own = static_cast<std::uint32_t>(lookups_.size() - 1);
     std::uint32_t last = index_.find(corner.data());
-    while (variants_.at(last).next != general) last = variants_[last].next;
-    if (last != own) variants_[last].next = own;
+    while (lookups_.at(last).next != general) last = lookups_[last].next;
+    if (last != own) lookups_[last].next = own;
   }
   table_.cubins.clear();
 
@@ -101,17 +101,17 @@ void Operation::check_dims(const i64* dims) const {
     throw InputError("{} at {}: {}", table_.workload,
                      signature.describe(Point(dims, dims + signature.dims.size())), why);
   };
-  Tape::Slots slots;
+  ExprProgram::Slots slots;
   if (!checks_.run(dims, slots)) refuse("a size overflows 64 bits");
   for (size_t i = 0; i < requirements_.size(); ++i) {
     if (slots[requirements_[i]] < 0) refuse(signature.requirements[i].otherwise);
   }
 }
 
-inline size_t Operation::first_variant(const i64* dims) const {
+inline size_t Operation::first_entry(const i64* dims) const {
   const int found = index_.find(dims);
-  const size_t entry = found == BucketIndex::kNone ? variants_.size() - 1 : found;
-  if (!variants_[entry].surely_valid) check_dims(dims);
+  const size_t entry = found == BucketIndex::kNone ? lookups_.size() - 1 : found;
+  if (!lookups_[entry].surely_valid) check_dims(dims);
   return entry;
 }
 
@@ -119,18 +119,18 @@ size_t Operation::select(const i64* dims, void* const* args) const {
   if (dims == nullptr && !table_.signature.dims.empty())
     throw InputError("{} has dims, but none were given", table_.workload);
   // The general entry, which comes last, admits everything.
-  size_t entry = first_variant(dims);
-  while ((variants_[entry].needs_multiples && !admits(entry, dims)) ||
+  size_t entry = first_entry(dims);
+  while ((lookups_[entry].needs_multiples && !admits(entry, dims)) ||
          (args != nullptr && !launchers_[entry].is_aligned(args)))
-    entry = variants_[entry].next;
+    entry = lookups_[entry].next;
   return entry;
 }
 
 size_t Operation::workspace_bytes(const i64* dims) const {
   if (dims == nullptr) return most_workspace_;
-  const size_t first = first_variant(dims);
+  const size_t first = first_entry(dims);
   size_t most = launchers_.back().workspace_bytes(dims);
-  for (size_t entry = first; entry + 1 < variants_.size(); entry = variants_[entry].next) {
+  for (size_t entry = first; entry + 1 < lookups_.size(); entry = lookups_[entry].next) {
     if (admits(entry, dims)) most = std::max(most, launchers_[entry].workspace_bytes(dims));
   }
   return most;
@@ -147,7 +147,7 @@ void Operation::check_args(const Call& call) const {
     if (arguments[i].in_place_of >= 0 && call.args[i] != call.args[arguments[i].in_place_of])
       refuse("must equal that of the input that it replaces");
     if (call.args[i] != nullptr) continue;
-    Tape::Slots slots;
+    ExprProgram::Slots slots;
     checks_.run(call.dims, slots);
     if (slots[elements_[i]] > 0) refuse("is null");
   }

@@ -22,7 +22,7 @@ class Operation {
   /// The number of the entry that a launch would use. With null `args`, pointers count as aligned.
   size_t select(const i64* dims, void* const* args = nullptr) const;
   /// That entry as JSON, with its `match`.
-  const char* describe(size_t entry) const { return variants_[entry].description; }
+  const char* describe(size_t entry) const { return lookups_[entry].description; }
 
   /// Enough for these dims whatever the pointers; with null, for the whole tuned range.
   size_t workspace_bytes(const i64* dims) const;
@@ -35,7 +35,7 @@ class Operation {
 
  private:
   /// All that a lookup reads of an entry, kept small so that a large table stays in the cache.
-  struct Variant {
+  struct Lookup {
     const char* description = nullptr;
     std::uint32_t next = 0;     ///< The bucket's next entry, or else the general one.
     bool surely_valid = false;  ///< No point of the bucket breaks a requirement or overflows.
@@ -43,7 +43,7 @@ class Operation {
   };
 
   /// The first entry of the dims' bucket, or the general one. Refuses invalid dims.
-  size_t first_variant(const i64* dims) const;
+  size_t first_entry(const i64* dims) const;
   bool admits(size_t entry, const i64* dims) const;
   void check_dims(const i64* dims) const;
   void check_args(const Call& call) const;
@@ -53,9 +53,9 @@ class Operation {
   std::vector<Launcher> launchers_;
   std::deque<std::string> descriptions_;
   BucketIndex index_;
-  std::vector<Variant> variants_;
+  std::vector<Lookup> lookups_;
   std::vector<i64> multiples_;  ///< For each entry, for each dim.
-  Tape checks_;
+  ExprProgram checks_;
   std::vector<int> requirements_;  ///< Slots of `checks_`.
   std::vector<int> elements_;
   std::vector<std::uintptr_t> misalignment_;  ///< For each argument, the bits that must be zero.

@@ -16,7 +16,7 @@ constexpr double kPatienceASecond = 8;
 
 }  // namespace
 
-Effort::Effort(const Signature& signature, Basis basis, const TuneOptions& options)
+Budget::Budget(const Signature& signature, Basis basis, const TuneOptions& options)
     : trials_(options.trials), seconds_(options.budget_s) {
   const size_t dims = signature.dims.size();
   if (basis == Basis::Predicted) {
@@ -28,11 +28,11 @@ Effort::Effort(const Signature& signature, Basis basis, const TuneOptions& optio
     if (!seconds_ && dims > 0) seconds_ = dims == 1 ? kOneDimSeconds : kSeveralDimsSeconds;
   }
   const i64 trials_a_site = basis == Basis::Predicted ? 6 : 24;
-  sites_ = std::min(trials_.value_or(kMaxI64) / trials_a_site,
+  tasks_ = std::min(trials_.value_or(kMaxI64) / trials_a_site,
                     seconds_ ? static_cast<i64>(*seconds_ * kSitesASecond) : kMaxI64);
 }
 
-Allowance Effort::until(double share) const {
+Allowance Budget::until(double share) const {
   Allowance allowance{.patience = patience_};
   if (trials_) allowance.trials = std::llround(static_cast<double>(*trials_) * share);
   if (seconds_) {

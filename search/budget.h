@@ -11,12 +11,12 @@ inline constexpr i64 kFixedShapeTrials = 96;
 /// The limits of one workload's search, and how finely they let its dims be cut. Its clock starts
 /// when it is made. A number of trials that the user gave is spent in full; otherwise a search also
 /// stops once it has stalled.
-class Effort {
+class Budget {
  public:
-  Effort(const Signature& signature, Basis basis, const TuneOptions& options);
+  Budget(const Signature& signature, Basis basis, const TuneOptions& options);
 
   /// The most shapes to search.
-  i64 sites() const { return sites_; }
+  i64 tasks() const { return tasks_; }
   /// The limits at which `share` of it is spent.
   Allowance until(double share) const;
   double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -26,7 +26,7 @@ class Effort {
   std::optional<i64> trials_;
   std::optional<double> seconds_;
   i64 patience_ = kMaxI64;
-  i64 sites_;
+  i64 tasks_;
 };
 
 }  // namespace redtune

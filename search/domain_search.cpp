@@ -18,13 +18,14 @@ constexpr std::chrono::microseconds kPoll(200);
 
 }  // namespace
 
-DomainSearch::DomainSearch(const Workload& workload, Lab& lab, Domain domain, Settings settings)
-    : lab_(lab),
+DomainSearch::DomainSearch(const Workload& workload, TrialRunner& runner, Domain domain,
+                           Settings settings)
+    : runner_(runner),
       settings_(std::move(settings)),
-      space_(workload, lab.target(), std::move(domain)) {}
+      space_(workload, runner.target(), std::move(domain)) {}
 
 std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
-  Build build = lab_.builder().generate(candidate);
+  Build build = runner_.builder().generate(candidate);
   const auto [entry, fresh] =
       by_code_.emplace(stable_hash(build.source + Json(build.code.plan).dump()), nullptr);
   if (fresh) {
@@ -42,10 +43,10 @@ std::vector<Config> DomainSearch::resume() {
   constexpr size_t kRetimed = 6;
   std::map<Config, double> stale;
   for (const Trial& trial :
-       lab_.basis() == Basis::Measured ? lab_.history(domain()) : std::span<const Trial>()) {
+       runner_.basis() == Basis::Measured ? runner_.history(domain()) : std::span<const Trial>()) {
     if (trial.status == "disturbed") continue;
     const std::optional<Candidate> candidate = space_.try_build(exactly(trial.config));
-    if (candidate && lab_.builder().generate(*candidate).source == trial.source) {
+    if (candidate && runner_.builder().generate(*candidate).source == trial.source) {
       enter(*candidate).first->time_us = trial.time_us;
       if (!trial.time_us) last_failure_ = trial.message;
     } else if (trial.time_us) {
@@ -60,10 +61,10 @@ std::vector<Config> DomainSearch::resume() {
   return best;
 }
 
-std::vector<Candidate> DomainSearch::propose(std::span<const Sample> tried, size_t count) {
+std::vector<Candidate> DomainSearch::propose(std::span<const Observation> tried, size_t count) {
   if (!strategy_) {
-    terrain_ = std::make_unique<SpaceTerrain>(space_, order_, settings_.model);
-    strategy_ = make_strategy(*terrain_, settings_.strategy);
+    source_ = std::make_unique<SpaceConfigs>(space_, order_, settings_.model);
+    strategy_ = make_strategy(*source_, settings_.strategy);
   }
   std::vector<Candidate> candidates;
   for (const Proposal& proposal : strategy_->propose(tried, count))
@@ -88,12 +89,12 @@ void DomainSearch::begin(const std::vector<Config>& seeds) {
   }
   screen_until(0);
   cinn_us_ = cinn->time_us;
-  floor_us_ = lab_.floor_us(domain().typical);
+  floor_us_ = runner_.floor_us(domain().typical);
 }
 
 Attempt* DomainSearch::submit(const Candidate& candidate) {
   const auto [attempt, fresh] = enter(candidate);
-  if (fresh) in_flight_.emplace_back(attempt, lab_.builder().compile_apart(*attempt->build));
+  if (fresh) in_flight_.emplace_back(attempt, runner_.builder().compile_apart(*attempt->build));
   return attempt;
 }
 
@@ -102,13 +103,13 @@ void DomainSearch::screen_until(size_t left) {
   while (in_flight_.size() > left) {
     // One slow compile must not hold up the others. Predictions keep their order, so they repeat.
     const auto is_ready = [&](const auto& each) {
-      return lab_.basis() == Basis::Predicted ||
+      return runner_.basis() == Basis::Predicted ||
              std::ranges::all_of(each.second, [](const auto& kernel) {
                return kernel.wait_for(kPoll) == std::future_status::ready;
              });
     };
     const auto next = std::ranges::find_if(in_flight_, is_ready);
-    lab_.stop_if_interrupted(trials);
+    runner_.stop_if_interrupted(trials);
     if (next == in_flight_.end()) continue;
     Attempt& attempt = *next->first;
     const Compiling kernels = std::move(next->second);
@@ -118,12 +119,12 @@ void DomainSearch::screen_until(size_t left) {
     const double hopeless = ranked.empty()
                                 ? std::numeric_limits<double>::max()
                                 : kHopeless * ranked.front()->score() / attempt.to_domain;
-    const Trial& trial = trials.emplace_back(lab_.screen(
+    const Trial& trial = trials.emplace_back(runner_.screen(
         *attempt.build, kernels, attempt.prediction.time_us / attempt.to_domain, hopeless));
     attempt.time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
-  lab_.record(std::move(trials));
+  runner_.record(std::move(trials));
   retire_the_slowest();
 }
 
@@ -134,7 +135,7 @@ void DomainSearch::retire_the_slowest() {
       ranked.begin() + static_cast<std::ptrdiff_t>(settings_.most_in_the_running), ranked.end());
   for (Attempt& attempt : attempts_) {
     if (!slowest.contains(&attempt)) continue;
-    lab_.builder().forget(*std::exchange(attempt.build, nullptr));
+    runner_.builder().forget(*std::exchange(attempt.build, nullptr));
     std::string().swap(attempt.order);
   }
 }
@@ -174,7 +175,7 @@ bool DomainSearch::has_stalled(i64 patience) const {
 void DomainSearch::run(Allowance allowance) {
   while (trials() < allowance.trials && Clock::now() < allowance.deadline &&
          !has_stalled(allowance.patience)) {
-    std::vector<Sample> tried;
+    std::vector<Observation> tried;
     for (const Attempt* attempt : ranking())
       tried.push_back({&attempt->build->config, attempt->prediction, attempt->score()});
     const std::vector<Candidate> candidates = propose(
@@ -188,7 +189,7 @@ void DomainSearch::run(Allowance allowance) {
 }
 
 void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent) {
-  if (lab_.basis() == Basis::Predicted) return;
+  if (runner_.basis() == Basis::Predicted) return;
   std::vector<Attempt*> field;
   std::vector<const Build*> builds;
   const std::vector<const Attempt*> ranked = ranking();
@@ -199,11 +200,11 @@ void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent
       continue;
     builds.push_back(field.emplace_back(&attempt)->build.get());
   }
-  const std::vector<double> times = field.empty() ? std::vector<double>() : lab_.race(builds);
+  const std::vector<double> times = field.empty() ? std::vector<double>() : runner_.race(builds);
   for (size_t i = 0; i < field.size(); ++i) {
     if (!times.empty()) field[i]->time_us = times[i];
     // One that passed before has failed now, so its results are not to be trusted.
-    else if (!lab_.passes(*field[i]->build, domain().typical))
+    else if (!runner_.passes(*field[i]->build, domain().typical))
       field[i]->time_us.reset();
   }
   if (times.empty()) return;
@@ -212,7 +213,7 @@ void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent
   });
 }
 
-void DomainSearch::hold_to(const Order& order) {
+void DomainSearch::hold_to(const OrderConstraint& order) {
   order_ = order;
   strategy_.reset();
   winner_ = nullptr;

@@ -34,7 +34,7 @@ class DomainSearch {
     size_t most_in_the_running = 256;
   };
 
-  DomainSearch(const Workload& workload, Lab& lab, Domain domain, Settings settings);
+  DomainSearch(const Workload& workload, TrialRunner& runner, Domain domain, Settings settings);
   DomainSearch(const DomainSearch&) = delete;
   DomainSearch& operator=(const DomainSearch&) = delete;
 
@@ -53,7 +53,7 @@ class DomainSearch {
   void race(size_t finalists, const std::optional<Config>& incumbent);
 
   /// From now on only schedules that sum in this order count.
-  void hold_to(const Order& order);
+  void hold_to(const OrderConstraint& order);
 
   /// The attempts that passed and are still in the running, the winner first and the rest by time.
   std::vector<const Attempt*> ranking() const;
@@ -74,15 +74,15 @@ class DomainSearch {
   void screen_until(size_t left);
   /// Frees the code of all but the best attempts, so that a long search needs no more memory.
   void retire_the_slowest();
-  std::vector<Candidate> propose(std::span<const Sample> tried, size_t count);
+  std::vector<Candidate> propose(std::span<const Observation> tried, size_t count);
   bool counts(const Attempt& attempt) const;
   bool has_stalled(i64 patience) const;
 
-  Lab& lab_;
+  TrialRunner& runner_;
   Settings settings_;
   Space space_;
-  Order order_;
-  std::unique_ptr<Terrain> terrain_;
+  OrderConstraint order_;
+  std::unique_ptr<ConfigSource> source_;
   std::unique_ptr<Strategy> strategy_;
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;  ///< By the hash of source and plan.

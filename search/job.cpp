@@ -12,7 +12,7 @@ namespace redtune {
 
 namespace {
 
-/// One workload's turn at the equipment.
+/// One workload's turn at a GPU.
 struct Turn {
   size_t workload = 0;
   TuneOptions options;
@@ -20,7 +20,7 @@ struct Turn {
 
 class Job {
  public:
-  Job(const std::vector<Workload>& workloads, const std::vector<Equipment>& gpus,
+  Job(const std::vector<Workload>& workloads, const std::vector<TuneContext>& gpus,
       const TuneOptions& options, const std::function<void(const Outcome&)>& finished)
       : workloads_(workloads),
         gpus_(gpus),
@@ -94,7 +94,7 @@ class Job {
   }
 
   const std::vector<Workload>& workloads_;
-  const std::vector<Equipment>& gpus_;
+  const std::vector<TuneContext>& gpus_;
   const TuneOptions& options_;
   const std::function<void(const Outcome&)>& finished_;
   std::vector<Outcome> outcomes_;
@@ -103,7 +103,7 @@ class Job {
 }  // namespace
 
 std::vector<Outcome> tune_job(const std::vector<Workload>& workloads,
-                              const std::vector<Equipment>& gpus, const TuneOptions& options,
+                              const std::vector<TuneContext>& gpus, const TuneOptions& options,
                               const std::function<void(const Outcome&)>& finished) {
   return Job(workloads, gpus, options, finished).run();
 }

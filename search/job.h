@@ -8,11 +8,11 @@
 
 namespace redtune {
 
-/// Tunes every workload, spread over one piece of equipment for each GPU. A workload that fails
+/// Tunes every workload, spread over one context for each GPU. A workload that fails
 /// gets an outcome with its error, and the others go on. `finished` is called from other threads,
 /// and once more for a workload that gets the job's spare time.
 std::vector<Outcome> tune_job(const std::vector<Workload>& workloads,
-                              const std::vector<Equipment>& gpus, const TuneOptions& options,
+                              const std::vector<TuneContext>& gpus, const TuneOptions& options,
                               const std::function<void(const Outcome&)>& finished);
 
 /// Adds up the counts that `REDTUNE_RECORD` wrote. Lines about other workloads are skipped.

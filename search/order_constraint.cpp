@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 8> kOrdering = {
 
 }  // namespace
 
-Order::Order(const Candidate& candidate) : name_(summation_order(candidate)) {
+OrderConstraint::OrderConstraint(const Candidate& candidate) : name_(summation_order(candidate)) {
   for (const Kernel& kernel : candidate.schedule.kernels) {
     std::vector<std::string> names = {"fuse", "running_max"};
     if (!candidate.schedule.values_of(kernel, Value::Kind::Reduce).empty()) {
@@ -30,7 +30,7 @@ Order::Order(const Candidate& candidate) : name_(summation_order(candidate)) {
   }
 }
 
-std::optional<Candidate> Order::build(Space& space, const Policy& policy) const {
+std::optional<Candidate> OrderConstraint::build(Space& space, const Policy& policy) const {
   std::optional<Candidate> candidate = space.try_build([&](const Decision& decision) {
     const auto found = decisions_.find(decision.name);
     return found != decisions_.end() ? found->second : policy(decision);
@@ -39,7 +39,7 @@ std::optional<Candidate> Order::build(Space& space, const Policy& policy) const 
   return candidate;
 }
 
-std::optional<Candidate> Order::adapt(Space& space, const Config& config) const {
+std::optional<Candidate> OrderConstraint::adapt(Space& space, const Config& config) const {
   const Policy least_demanding = [](const Decision& decision) { return decision.choices.front(); };
   if (std::optional<Candidate> candidate = build(space, nearest_to(config))) return candidate;
   if (name_.empty()) return space.usual();

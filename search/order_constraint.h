@@ -8,11 +8,11 @@
 namespace redtune {
 
 /// An order of summation that schedules are held to. A default one holds them to nothing.
-class Order {
+class OrderConstraint {
  public:
-  Order() = default;
+  OrderConstraint() = default;
   /// The order in which `candidate` sums.
-  explicit Order(const Candidate& candidate);
+  explicit OrderConstraint(const Candidate& candidate);
 
   const std::string& name() const { return name_; }
   /// The decisions that fix it.

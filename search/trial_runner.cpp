@@ -11,7 +11,7 @@ constexpr int kScreeningReplays = 3;
 constexpr int kRaceReplays = 11;
 
 const char* method_of(Basis basis) {
-  return basis == Basis::Measured ? Bench::kMethod : "predicted";
+  return basis == Basis::Measured ? Benchmark::kMethod : "predicted";
 }
 
 }  // namespace
@@ -20,77 +20,77 @@ Study study_of(const Table& table) {
   return {table.definition, table.target.name, table.toolchain, method_of(table.basis())};
 }
 
-Lab::Lab(const Workload& workload, const Equipment& equipment)
+TrialRunner::TrialRunner(const Workload& workload, const TuneContext& context)
     : workload_(workload),
-      equipment_(equipment),
-      builder_(equipment.compilers, equipment.target.arch),
-      study_{workload.definition, equipment.target.name, current_toolchain(basis()),
+      context_(context),
+      builder_(context.compilers, context.target.arch),
+      study_{workload.definition, context.target.name, current_toolchain(basis()),
              method_of(basis())} {
-  for (const Study& study : equipment.database.studies(study_.definition, study_.target)) {
+  for (const Study& study : context.database.studies(study_.definition, study_.target)) {
     if (study.method != study_.method) continue;
-    for (Trial& trial : equipment.database.trials(study)) {
+    for (Trial& trial : context.database.trials(study)) {
       if (study.toolchain != study_.toolchain) trial.source.clear();
       history_[{trial.domain, trial.point}].push_back(std::move(trial));
     }
   }
 }
 
-std::optional<double> Lab::floor_us(const Point& point) const {
-  return equipment_.meter != nullptr ? equipment_.meter->floor_us(workload_, point) : std::nullopt;
+std::optional<double> TrialRunner::floor_us(const Point& point) const {
+  return context_.client != nullptr ? context_.client->floor_us(workload_, point) : std::nullopt;
 }
 
-std::span<const Trial> Lab::history(const Domain& domain) const {
+std::span<const Trial> TrialRunner::history(const Domain& domain) const {
   const auto found = history_.find(
       {domain.describe(workload_.signature), workload_.signature.describe(domain.typical)});
   return found == history_.end() ? std::span<const Trial>() : found->second;
 }
 
-Trial Lab::trial_of(const Build& build, const Point& point) const {
+Trial TrialRunner::trial_of(const Build& build, const Point& point) const {
   return {build.domain.describe(workload_.signature), workload_.signature.describe(point),
           build.config, build.source, "ok"};
 }
 
-Measurement Lab::measure(const std::vector<Entrant>& entrants, Experiment experiment) {
-  for (const auto& [plan, compiling] : entrants) {
-    CompiledPlan& kernels = experiment.kernels.emplace_back(CompiledPlan{*plan, {}});
+Measurement TrialRunner::measure(const std::vector<std::pair<const Build*, Compiling>>& builds,
+                                 Experiment experiment) {
+  for (const auto& [build, compiling] : builds) {
+    CompiledPlan& kernels = experiment.kernels.emplace_back(CompiledPlan{build->code.plan, {}});
     for (const std::shared_future<Compiled>& each : compiling) {
       if (each.get().binary.empty()) return {"uncompiled", each.get().log};
       kernels.binaries.push_back(each.get().binary);
     }
   }
-  if (equipment_.meter == nullptr) return {"ok"};
-  Measurement result = equipment_.meter->measure(workload_, experiment);
-  if (result.status == "disturbed") ++equipment_.progress.disturbed;
+  if (context_.client == nullptr) return {"ok"};
+  Measurement result = context_.client->measure(workload_, experiment);
+  if (result.status == "disturbed") ++context_.progress.disturbed;
   return result;
 }
 
-Trial Lab::screen(const Build& build, const Compiling& kernels, double estimate_us,
-                  double hopeless_us) {
-  const Measurement result = measure({{&build.code.plan, kernels}},
-                                     {build.domain.typical, {}, kScreeningReplays, hopeless_us});
+Trial TrialRunner::screen(const Build& build, const Compiling& kernels, double estimate_us,
+                          double hopeless_us) {
+  const Measurement result =
+      measure({{&build, kernels}}, {build.domain.typical, {}, kScreeningReplays, hopeless_us});
   Trial trial = trial_of(build, build.domain.typical);
   trial.status = result.status;
   trial.message = result.message;
   if (result.status == "ok")
     trial.time_us = result.times_us.empty() ? estimate_us : result.times_us[0];
-  ++equipment_.progress.trials;
-  if (!trial.time_us) ++equipment_.progress.failures;
+  ++context_.progress.trials;
+  if (!trial.time_us) ++context_.progress.failures;
   return trial;
 }
 
-void Lab::stop_if_interrupted(const std::vector<Trial>& unsaved) {
-  if (!equipment_.progress.interrupt) return;
+void TrialRunner::stop_if_interrupted(const std::vector<Trial>& unsaved) {
+  if (!context_.progress.interrupt) return;
   record(unsaved);
   throw Interrupted();
 }
 
-std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
+std::vector<double> TrialRunner::race(const std::vector<const Build*>& builds) {
   stop_if_interrupted({});
   const Point& point = builds.front()->domain.typical;
-  std::vector<Entrant> entrants;
-  for (const Build* build : builds)
-    entrants.push_back({&build->code.plan, builder_.compile_apart(*build)});
-  std::vector<double> times = measure(entrants, {point, {}, kRaceReplays}).times_us;
+  std::vector<std::pair<const Build*, Compiling>> compiling;
+  for (const Build* build : builds) compiling.emplace_back(build, builder_.compile_apart(*build));
+  std::vector<double> times = measure(compiling, {point, {}, kRaceReplays}).times_us;
   std::vector<Trial> trials;
   for (size_t i = 0; i < times.size(); ++i)
     trials.emplace_back(trial_of(*builds[i], point)).time_us = times[i];
@@ -98,27 +98,27 @@ std::vector<double> Lab::race(const std::vector<const Build*>& builds) {
   return times;
 }
 
-bool Lab::passes(const Build& build, const Point& point, i64 shift) {
+bool TrialRunner::passes(const Build& build, const Point& point, i64 shift) {
   stop_if_interrupted({});
-  const Measurement result = measure({{&build.code.plan, {builder_.compile(build)}}},
+  const Measurement result = measure({{&build, {builder_.compile(build)}}},
                                      {.point = point, .kernels = {}, .shift = shift});
   if (result.status == "ok") return true;
   Trial trial = trial_of(build, point);
   trial.status = result.status;
   trial.message = result.message;
-  ++equipment_.progress.failures;
+  ++context_.progress.failures;
   record({trial});
   return false;
 }
 
-void Lab::record(std::vector<Trial> trials) {
+void TrialRunner::record(std::vector<Trial> trials) {
   // A prediction comes out the same every time, so once is enough.
   std::erase_if(trials, [&](const Trial& trial) {
     const auto earlier = history_.find({trial.domain, trial.point});
     return basis() == Basis::Predicted && earlier != history_.end() &&
            std::ranges::count(earlier->second, trial.config, &Trial::config) > 0;
   });
-  equipment_.database.add_trials(study_, trials);
+  context_.database.add_trials(study_, trials);
 }
 
 }  // namespace redtune

@@ -13,10 +13,10 @@
 namespace redtune {
 
 /// What the tuning of one workload works with.
-struct Equipment {
+struct TuneContext {
   const Target& target;
   CompilePool& compilers;
-  Meter* meter;  ///< Null to predict times instead.
+  MeasureClient* client;  ///< Null to predict times instead.
   Database& database;
   Progress& progress;
 };
@@ -25,12 +25,12 @@ struct Equipment {
 Study study_of(const Table& table);
 
 /// Runs one workload's trials, and keeps every one in the database. Threads may share it.
-class Lab {
+class TrialRunner {
  public:
-  Lab(const Workload& workload, const Equipment& equipment);
+  TrialRunner(const Workload& workload, const TuneContext& context);
 
-  const Target& target() const { return equipment_.target; }
-  Basis basis() const { return equipment_.meter != nullptr ? Basis::Measured : Basis::Predicted; }
+  const Target& target() const { return context_.target; }
+  Basis basis() const { return context_.client != nullptr ? Basis::Measured : Basis::Predicted; }
   Builder& builder() { return builder_; }
 
   const Toolchain& toolchain() const { return study_.toolchain; }
@@ -56,16 +56,12 @@ class Lab {
   void stop_if_interrupted(const std::vector<Trial>& unsaved);
 
  private:
-  struct Entrant {
-    const Plan* plan;
-    Compiling binaries;
-  };
-
   Trial trial_of(const Build& build, const Point& point) const;
-  Measurement measure(const std::vector<Entrant>& entrants, Experiment experiment);
+  Measurement measure(const std::vector<std::pair<const Build*, Compiling>>& builds,
+                      Experiment experiment);
 
   const Workload& workload_;
-  Equipment equipment_;
+  TuneContext context_;
   Builder builder_;
   Study study_;
   /// By domain and point.

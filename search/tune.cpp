@@ -17,94 +17,97 @@ double best_us(const DomainSearch& search) {
 
 class Tuner {
  public:
-  Tuner(const Workload& workload, const Equipment& equipment, const TuneOptions& options,
+  Tuner(const Workload& workload, const TuneContext& context, const TuneOptions& options,
         const std::vector<Table>& stored, size_t at_once)
       : workload_(workload),
-        equipment_(equipment),
-        lab_(workload, equipment),
-        effort_(workload.signature, lab_.basis(), options),
-        kin_(lab_.basis() == Basis::Measured ? Kin(workload, equipment.target, stored) : Kin()),
-        threads_(lab_.basis() == Basis::Measured ? searches_at_once(equipment.compilers) : 1),
-        general_(workload, equipment.target, Domain::any(workload.signature)) {
+        context_(context),
+        runner_(workload, context),
+        budget_(workload.signature, runner_.basis(), options),
+        warm_start_(runner_.basis() == Basis::Measured ? WarmStart(workload, context.target, stored)
+                                                       : WarmStart()),
+        threads_(runner_.basis() == Basis::Measured ? searches_at_once(context.compilers) : 1),
+        general_(workload, context.target, Domain::any(workload.signature)) {
     const auto shapes = options.shapes.find(workload.name);
     // A fixed shape is timed whatever its size: there is no neighbour to take a schedule from.
     most_bytes_ = workload.signature.dims.empty() ? kMaxI64 : options.most_timed_bytes;
     grid_ = make_grid(workload.signature,
                       shapes == options.shapes.end() ? ShapeWeights{} : shapes->second,
-                      effort_.sites(), most_bytes_);
+                      budget_.tasks(), most_bytes_);
     settings_.model = options.model;
     settings_.strategy = {.kind = options.strategy,
                           .seed = options.seed << 20,
-                          .explores = lab_.basis() == Basis::Measured};
+                          .explores = runner_.basis() == Basis::Measured};
     // Many shapes lend each other their winners, so each needs a smaller start.
     if (grid_.cells.size() > 1) settings_.strategy.draws /= 2;
     const size_t searches = std::max(at_once, std::min(threads_, grid_.cells.size()));
-    if (lab_.basis() == Basis::Measured)
+    if (runner_.basis() == Basis::Measured)
       settings_.batch =
-          std::clamp<size_t>(4 * static_cast<size_t>(equipment.compilers.size()) / searches, 4, 16);
+          std::clamp<size_t>(4 * static_cast<size_t>(context.compilers.size()) / searches, 4, 16);
   }
 
   Outcome run() {
-    Survey survey(workload_, lab_, grid_, kin_, settings_, threads_);
-    if (survey.sites().empty()) {
+    BucketSearch buckets(workload_, runner_, grid_, warm_start_, settings_, threads_);
+    if (buckets.tasks().empty()) {
       throw InputError(
           "no shape in its dims' ranges is valid and at most {} bytes; see --max-bytes",
           most_bytes_);
     }
-    Outcome outcome{.workload = workload_.name, .basis = lab_.basis()};
+    Outcome outcome{.workload = workload_.name, .basis = runner_.basis()};
     if (workload_.signature.is_invariant()) {
-      search_under_one_order(survey, outcome);
+      search_under_one_order(buckets, outcome);
     } else {
-      lab_.builder().compile(lab_.builder().generate(general_.usual()));
-      survey.explore(effort_.until(0.55));
-      survey.refine(effort_.until(1));
+      runner_.builder().compile(runner_.builder().generate(general_.usual()));
+      buckets.explore(budget_.until(0.55));
+      buckets.refine(budget_.until(1));
     }
-    const std::vector<Region> regions =
-        join_regions(workload_, grid_, regions_of(workload_, grid_, survey, order_, lab_), lab_);
+    const std::vector<Region> regions = join_regions(
+        workload_, grid_, regions_of(workload_, grid_, buckets, order_, runner_), runner_);
     outcome.buckets = regions.size();
-    const Table table = table_of(regions, survey);
-    outcome.published = equipment_.database.publish(table);
+    const Table table = table_of(regions, buckets);
+    outcome.published = context_.database.publish(table);
     outcome.summary = summarize(table);
-    for (const Survey::Site& site : survey.sites()) outcome.trials += site.search.trials();
-    outcome.seconds = effort_.elapsed_s();
+    for (const BucketSearch::BucketTask& task : buckets.tasks())
+      outcome.trials += task.search.trials();
+    outcome.seconds = budget_.elapsed_s();
     return outcome;
   }
 
  private:
-  void search_under_one_order(Survey& survey, Outcome& outcome) {
+  void search_under_one_order(BucketSearch& buckets, Outcome& outcome) {
     Workload unconstrained = workload_;
     for (Dim& dim : unconstrained.signature.dims) dim.invariant = false;
-    Survey free(unconstrained, lab_, grid_, {}, settings_, threads_);
-    free.explore(effort_.until(0.3));
-    free.refine(effort_.until(0.45));
+    BucketSearch free(unconstrained, runner_, grid_, {}, settings_, threads_);
+    free.explore(budget_.until(0.3));
+    free.refine(budget_.until(0.45));
 
     std::deque<Space> untimed;
     std::vector<Space*> others = {&general_};
     for (const Cell& cell : grid_.cells) {
       for (const std::optional<Variant>& variant : cell.variants) {
         if (variant && !variant->timed)
-          others.push_back(&untimed.emplace_back(workload_, equipment_.target, variant->domain));
+          others.push_back(&untimed.emplace_back(workload_, context_.target, variant->domain));
       }
     }
-    survey.explore({.trials = 0});
-    order_ = choose_order(survey, free, others, effort_.until(0.8).deadline);
-    survey.refine(effort_.until(1));
+    buckets.explore({.trials = 0});
+    order_ = choose_order(buckets, free, others, budget_.until(0.8).deadline);
+    buckets.refine(budget_.until(1));
 
     GeometricMean cost;
-    for (size_t i = 0; i < free.sites().size(); ++i) {
-      const DomainSearch& search = free.sites()[i].search;
-      if (best_us(search) > 0) cost.add(best_us(survey.sites()[i].search) / best_us(search));
+    for (size_t i = 0; i < free.tasks().size(); ++i) {
+      const DomainSearch& search = free.tasks()[i].search;
+      if (best_us(search) > 0) cost.add(best_us(buckets.tasks()[i].search) / best_us(search));
       outcome.trials += search.trials();
     }
     outcome.invariance_cost = cost.value();
   }
 
-  Build general_build(Survey& survey) {
+  Build general_build(BucketSearch& buckets) {
     const std::optional<Candidate> candidate =
         workload_.signature.is_invariant() ? order_.adapt(general_, {}) : general_.usual();
     if (!candidate) throw InternalError("the general kernel cannot follow the order of summation");
-    Build build = lab_.builder().generate(*candidate);
-    if (!lab_.passes(build, survey.sites()[survey.sites().size() / 2].search.domain().typical, 1)) {
+    Build build = runner_.builder().generate(*candidate);
+    if (!runner_.passes(build, buckets.tasks()[buckets.tasks().size() / 2].search.domain().typical,
+                        1)) {
       throw WorkError(
           "the general kernel failed its check; the database's trials have the details");
     }
@@ -119,7 +122,7 @@ class Tuner {
       const bool was_timed = !contender.timings.empty() && contender.build.code.kernels.size() == 1;
       return std::ranges::all_of(
           edge_points(workload_.signature, domain, most_bytes_), [&](const Point& point) {
-            return (point == domain.typical && was_timed) || lab_.passes(contender.build, point);
+            return (point == domain.typical && was_timed) || runner_.passes(contender.build, point);
           });
     });
     if (found != contenders.end()) return *found;
@@ -127,50 +130,50 @@ class Tuner {
                     to_string(contenders.front().build.config));
   }
 
-  Table table_of(const std::vector<Region>& regions, Survey& survey) {
-    Table table{workload_.name,    workload_.definition, workload_.signature,
-                equipment_.target, kSearchSpaceVersion,  lab_.toolchain()};
+  Table table_of(const std::vector<Region>& regions, BucketSearch& buckets) {
+    Table table{workload_.name,  workload_.definition, workload_.signature,
+                context_.target, kSearchSpaceVersion,  runner_.toolchain()};
     std::vector<const std::vector<Contender>*> lists;
     for (const Region& region : regions) {
       for (const std::vector<Contender>& contenders : region.variants) {
         if (!contenders.empty())
-          lab_.builder().compile(lists.emplace_back(&contenders)->front().build);
+          runner_.builder().compile(lists.emplace_back(&contenders)->front().build);
       }
     }
     for (const std::vector<Contender>* contenders : lists) {
       const Contender& winner = checked(*contenders);
-      lab_.builder().add_to(
-          table, {winner.build.domain, winner.build.config, lab_.basis(), winner.timings},
+      runner_.builder().add_to(
+          table, {winner.build.domain, winner.build.config, runner_.basis(), winner.timings},
           winner.build);
     }
-    const Build general = general_build(survey);
-    lab_.builder().add_to(table, {general.domain, general.config, lab_.basis()}, general);
+    const Build general = general_build(buckets);
+    runner_.builder().add_to(table, {general.domain, general.config, runner_.basis()}, general);
     return table;
   }
 
   const Workload& workload_;
-  const Equipment& equipment_;
-  Lab lab_;
-  Effort effort_;
-  Kin kin_;
+  const TuneContext& context_;
+  TrialRunner runner_;
+  Budget budget_;
+  WarmStart warm_start_;
   size_t threads_;
   Space general_;
   i64 most_bytes_;
-  Grid grid_;
+  BucketGrid grid_;
   DomainSearch::Settings settings_;
-  Order order_;
+  OrderConstraint order_;
 };
 
 }  // namespace
 
 size_t searches_at_once(const CompilePool& compilers) {
-  return std::clamp<size_t>(compilers.size() / 2, 1, Meter::kBenches - 2);
+  return std::clamp<size_t>(compilers.size() / 2, 1, MeasureClient::kBenchmarks - 2);
 }
 
-Outcome tune_workload(const Workload& workload, const Equipment& equipment,
+Outcome tune_workload(const Workload& workload, const TuneContext& context,
                       const TuneOptions& options, const std::vector<Table>& stored,
                       size_t at_once) {
-  return Tuner(workload, equipment, options, stored, at_once).run();
+  return Tuner(workload, context, options, stored, at_once).run();
 }
 
 }  // namespace redtune

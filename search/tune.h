@@ -26,8 +26,8 @@ struct Outcome {
 size_t searches_at_once(const CompilePool& compilers);
 
 /// Searches, finds the buckets, and publishes the table. `stored` are the database's tables, and
-/// `at_once` the number of workloads that share the equipment.
-Outcome tune_workload(const Workload& workload, const Equipment& equipment,
+/// `at_once` the number of workloads that share the GPU.
+Outcome tune_workload(const Workload& workload, const TuneContext& context,
                       const TuneOptions& options, const std::vector<Table>& stored, size_t at_once);
 
 }  // namespace redtune

@@ -26,7 +26,8 @@ double distance(const Signature& a, const Point& at_a, const Signature& b, const
 
 }  // namespace
 
-Kin::Kin(const Workload& workload, const Target& target, const std::vector<Table>& tables)
+WarmStart::WarmStart(const Workload& workload, const Target& target,
+                     const std::vector<Table>& tables)
     : signature_(&workload.signature) {
   const Json program = Json::parse(workload.definition).at("program");
   const auto rank = [](const Argument& argument) { return argument.shape.size(); };
@@ -42,14 +43,14 @@ Kin::Kin(const Workload& workload, const Target& target, const std::vector<Table
   }
 }
 
-std::optional<Config> Kin::incumbent(const Point& point) const {
+std::optional<Config> WarmStart::incumbent(const Point& point) const {
   if (own_ == nullptr) return std::nullopt;
   return std::ranges::find_if(own_->entries,
                               [&](const Entry& entry) { return entry.domain.contains(point); })
       ->config;
 }
 
-std::vector<Config> Kin::near(const Point& point, size_t count) const {
+std::vector<Config> WarmStart::near(const Point& point, size_t count) const {
   std::multimap<double, const Config*> by_distance;
   for (const Table* table : others_) {
     for (const Entry& entry : table->entries) {

@@ -9,11 +9,11 @@ namespace redtune {
 
 /// What a database's measured tables already know about a workload: its own winners, and those of
 /// the same program at other shapes and types. The workload and the tables must outlive it.
-class Kin {
+class WarmStart {
  public:
   /// Knows nothing.
-  Kin() = default;
-  Kin(const Workload& workload, const Target& target, const std::vector<Table>& tables);
+  WarmStart() = default;
+  WarmStart(const Workload& workload, const Target& target, const std::vector<Table>& tables);
 
   /// The workload's current winner at `point`.
   std::optional<Config> incumbent(const Point& point) const;

@@ -12,9 +12,9 @@ size_t differences(const Config& a, const Config& b) {
   });
 }
 
-class RecordedTerrain final : public Terrain {
+class RecordedConfigs final : public ConfigSource {
  public:
-  explicit RecordedTerrain(const std::vector<Proposal>& all) : all_(all) {}
+  explicit RecordedConfigs(const std::vector<Proposal>& all) : all_(all) {}
 
   std::optional<Proposal> draw(Random& random) override { return all_[pick(random, all_.size())]; }
 
@@ -54,9 +54,9 @@ std::vector<double> Replay::regrets(const StrategySettings& settings, size_t mea
   constexpr size_t kBatch = 4;
   const double best =
       std::ranges::min_element(times_, {}, [](const auto& p) { return p.second; })->second;
-  RecordedTerrain terrain(proposals_);
-  const std::unique_ptr<Strategy> strategy = make_strategy(terrain, settings);
-  std::vector<Sample> tried;
+  RecordedConfigs source(proposals_);
+  const std::unique_ptr<Strategy> strategy = make_strategy(source, settings);
+  std::vector<Observation> tried;
   std::vector<double> regrets;
   while (regrets.size() < measurements) {
     const std::vector<Proposal> picks = strategy->propose(tried, tried.empty() ? 1 : kBatch);

@@ -31,9 +31,9 @@ void check_entries(const Workload& workload, const Table& table, TaskRunner& tas
     Launcher launcher(workload.signature, entry.plan);
     launcher.bind(tasks.device(), *binary);
     for (const Point& point : points_of(workload.signature, entry.domain, most_bytes)) {
-      const std::string problem =
-          Bench(tasks, workload, point, entry.domain.general ? 1 : 0, {Integers, Normal, Special})
-              .check(launcher);
+      const std::string problem = Benchmark(tasks, workload, point, entry.domain.general ? 1 : 0,
+                                            {Integers, Normal, Special})
+                                      .check(launcher);
       ++verdict.checks;
       if (problem.empty()) continue;
       verdict.problems.push_back(fmt::format(

@@ -1,22 +1,22 @@
 // Putting the states of a cluster's blocks together, through their shared memory. They are posted
-// to mailboxes, since a cluster barrier would fence all of the GPU's memory.
+// to mbarriers, since a cluster barrier would fence all of the GPU's memory.
 #pragma once
 
 namespace rt {
 
 /// Each combine has its own, just before its scratch.
-DEV u64* mailbox_of(void* scratch) { return static_cast<u64*>(scratch) - 1; }
+DEV u64* mbarrier_of(void* scratch) { return static_cast<u64*>(scratch) - 1; }
 
 /// The first thing that a block does. It takes the offset of each combine's scratch.
 template <class... Offsets> DEV void join_cluster(Offsets... scratch) {
-  if (threadIdx.x == 0) (open_mailbox(mailbox_of(shared_at<u8>(scratch))), ...);
+  if (threadIdx.x == 0) (mbarrier_init(mbarrier_of(shared_at<u8>(scratch))), ...);
   cluster_announce();
 }
 
 /// Writes `state` where block `peer` has `to`.
-template <class State> DEV void post(const State& state, State* to, u64* mailbox, int peer) {
+template <class State> DEV void post(const State& state, State* to, u64* mbarrier, int peer) {
   const auto words = bit_cast<Array<u32, sizeof(State) / 4>>(state);
-  UNROLL for (int w = 0; w < words.kSize; ++w) post_word(words[w], reinterpret_cast<u32*>(to) + w, mailbox, peer);
+  UNROLL for (int w = 0; w < words.kSize; ++w) st_async(words[w], reinterpret_cast<u32*>(to) + w, mbarrier, peer);
 }
 
 /// Returns whether this block now holds the cluster's states: all do if `Broadcast`, else the first.
@@ -26,25 +26,25 @@ DEV bool combine_cluster(Array<State, N>& states, State* scratch) {
   constexpr int kSlots = N * Team::kRows, kReceivers = Broadcast ? Blocks : 1;
   State* const parts = scratch + Team::kWarps * kSlots;
   State* const own = parts + blockIdx.y * kSlots;
-  u64* const mailbox = mailbox_of(scratch);
+  u64* const mbarrier = mbarrier_of(scratch);
   if constexpr (Team::kRowsFastest) {
     combine_warp<Team>(states);
     publish_warps<Team>(states, scratch);
     if (First) cluster_await_peers();
     for (int slot = Team::thread(); slot < kSlots; slot += Team::kThreads) {
       const State state = merge_pairwise<Team::kWarps>(scratch + slot, kSlots);
-      UNROLL for (int peer = 0; peer < kReceivers; ++peer) post(state, own + slot, mailbox, peer);
+      UNROLL for (int peer = 0; peer < kReceivers; ++peer) post(state, own + slot, mbarrier, peer);
     }
   } else {
     combine_block<Team>(states, scratch);
     if (First) cluster_await_peers();
     for (int peer = Team::lane(); peer < kReceivers; peer += Team::kLanes) {
-      UNROLL for (int i = 0; i < N; ++i) post(states[i], own + i * Team::kRows + Team::row(), mailbox, peer);
+      UNROLL for (int i = 0; i < N; ++i) post(states[i], own + i * Team::kRows + Team::row(), mbarrier, peer);
     }
   }
   if (!Broadcast && blockIdx.y != 0) return false;
-  if (Team::thread() == 0) expect_mail(mailbox, Blocks * kSlots * sizeof(State));
-  await_mail(mailbox);
+  if (Team::thread() == 0) mbarrier_expect_tx(mbarrier, Blocks * kSlots * sizeof(State));
+  mbarrier_wait(mbarrier);
   merge_parts<Team, Blocks>(states, parts);
   return true;
 }

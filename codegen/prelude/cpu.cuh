@@ -91,15 +91,15 @@ DEV void await_previous_kernel() {}
 DEV void cluster_announce() { machine->cluster_arrive(); }
 DEV void cluster_await_peers() { machine->cluster_wait(); }
 
-// A mailbox holds the bytes still to come, and kNotYetExpected more until expect_mail().
+// An mbarrier holds the bytes still to come, and kNotYetExpected more until mbarrier_expect_tx().
 constexpr u64 kNotYetExpected = 1ull << 32;
-DEV void open_mailbox(u64* mailbox) { *mailbox = kNotYetExpected; }
-DEV void expect_mail(u64* mailbox, u32 bytes) { *mailbox += bytes - kNotYetExpected; }
-DEV void post_word(u32 word, u32* to, u64* mailbox, u32 peer) {
+DEV void mbarrier_init(u64* mbarrier) { *mbarrier = kNotYetExpected; }
+DEV void mbarrier_expect_tx(u64* mbarrier, u32 bytes) { *mbarrier += bytes - kNotYetExpected; }
+DEV void st_async(u32 word, u32* to, u64* mbarrier, u32 peer) {
   __builtin_memcpy(machine->in_peer(to, peer), &word, 4);
-  *static_cast<u64*>(machine->in_peer(mailbox, peer)) -= 4;
+  *static_cast<u64*>(machine->in_peer(mbarrier, peer)) -= 4;
 }
-DEV void await_mail(u64* mailbox) { machine->await_zero(mailbox); }
+DEV void mbarrier_wait(u64* mbarrier) { machine->await_zero(mbarrier); }
 
 DEV f32 flushed(f32 x) { return fabsf(x) < 0x1p-126f ? copysignf(0, x) : x; }
 DEV f32 fast_exp2(f32 x) { return flushed(exp2f(x)); }

@@ -73,28 +73,28 @@ DEV void await_previous_kernel() {
 }
 
 #if __CUDA_ARCH__ >= 900
-// A block may write to a peer only once the peer has opened its mailboxes: announce early, await late.
+// A block may write to a peer only once the peer has opened its mbarriers: announce early, await late.
 DEV void cluster_announce() { asm volatile("bar.warp.sync -1; fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory"); }
 DEV void cluster_await_peers() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
-// A mailbox counts the bytes that peers post to its block. It serves once.
-DEV void open_mailbox(u64* mailbox) { asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(mailbox)) : "memory"); }
-DEV void expect_mail(u64* mailbox, u32 bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(mailbox)), "r"(bytes) : "memory");
+// An mbarrier counts the bytes that peers post to its block. It serves once.
+DEV void mbarrier_init(u64* mbarrier) { asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(mbarrier)) : "memory"); }
+DEV void mbarrier_expect_tx(u64* mbarrier, u32 bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(mbarrier)), "r"(bytes) : "memory");
 }
 DEV u32 address_in_peer(const void* local, u32 peer) {
   u32 address;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(local)), "r"(peer));
   return address;
 }
-DEV void post_word(u32 word, u32* to, u64* mailbox, u32 peer) {
+DEV void st_async(u32 word, u32* to, u64* mbarrier, u32 peer) {
   asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];"
-               ::"r"(address_in_peer(to, peer)), "r"(word), "r"(address_in_peer(mailbox, peer)) : "memory");
+               ::"r"(address_in_peer(to, peer)), "r"(word), "r"(address_in_peer(mbarrier, peer)) : "memory");
 }
-DEV void await_mail(u64* mailbox) {
+DEV void mbarrier_wait(u64* mbarrier) {
   for (u32 full = 0; !full;) {
     asm volatile("{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p;}"
-                 : "=r"(full) : "r"(shared_address(mailbox)) : "memory");
+                 : "=r"(full) : "r"(shared_address(mbarrier)) : "memory");
   }
 }
 #endif

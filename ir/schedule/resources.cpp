@@ -25,7 +25,7 @@ void lay_out_combines(const Schedule& schedule, const Kernel& kernel, const Data
   const bool signals = peers > 0 || kernel.combine == GridCombine::LastBlock;
   for (const Sweep& sweep : flow.sweeps()) {
     const i64 state = state_bytes(schedule, sweep);
-    const i64 header = signals && state > 0 ? kVectorBytes : 0;  // A mailbox or a ticket.
+    const i64 header = signals && state > 0 ? kVectorBytes : 0;  // An mbarrier or a ticket.
     layout.combines.push_back(layout.combine_bytes + header);
     const i64 copies = warps > 1 || peers > 0 ? warps + peers : 0;
     layout.combine_bytes += header + round_up(copies * rows * state, kVectorBytes);

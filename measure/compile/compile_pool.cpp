@@ -28,26 +28,26 @@ CompilePool::CompilePool(const std::string& program, Backend backend) : backend_
 std::shared_future<Compiled> CompilePool::submit(std::string source, int arch) {
   const std::scoped_lock lock(mutex_);
   wake_.notify_one();
-  return orders_.emplace_back(Order{std::move(source), arch, {}}).result.get_future();
+  return queue_.emplace_back(PendingCompile{std::move(source), arch, {}}).result.get_future();
 }
 
 void CompilePool::work(const std::stop_token& stop, const std::string& program) {
   constexpr std::chrono::minutes kTimeout(3);
   Worker worker(program, "compile");
   std::unique_lock lock(mutex_);
-  while (wake_.wait(lock, stop, [&] { return !orders_.empty(); }) && !stop.stop_requested()) {
-    Order order = std::move(orders_.front());
-    orders_.pop_front();
+  while (wake_.wait(lock, stop, [&] { return !queue_.empty(); }) && !stop.stop_requested()) {
+    PendingCompile job = std::move(queue_.front());
+    queue_.pop_front();
     lock.unlock();
     ++compiles_;
     try {
       const Message reply = worker.call(
-          {{"source", order.source}, {"arch", order.arch}, {"backend", backend_}}, kTimeout);
-      order.result.set_value({bytes_of(reply["binary"]), reply["log"]});
+          {{"source", job.source}, {"arch", job.arch}, {"backend", backend_}}, kTimeout);
+      job.result.set_value({bytes_of(reply["binary"]), reply["log"]});
     } catch (const WorkerLost& lost) {
-      order.result.set_value({"", lost.what()});
+      job.result.set_value({"", lost.what()});
     } catch (const std::exception&) {
-      order.result.set_exception(std::current_exception());
+      job.result.set_exception(std::current_exception());
     }
     lock.lock();
   }

@@ -29,7 +29,7 @@ class CompilePool {
   std::shared_future<Compiled> submit(std::string source, int arch);
 
  private:
-  struct Order {
+  struct PendingCompile {
     std::string source;
     int arch = 0;
     std::promise<Compiled> result;
@@ -40,7 +40,7 @@ class CompilePool {
   Backend backend_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  std::deque<Order> orders_;
+  std::deque<PendingCompile> queue_;
   std::atomic<i64> compiles_ = 0;
   std::vector<std::jthread> threads_;
 };

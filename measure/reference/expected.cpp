@@ -9,8 +9,8 @@
 namespace redtune {
 namespace {
 
-using reference::Cell;
 using reference::MapTask;
+using reference::Number;
 using reference::View;
 using Extents = std::vector<i64>;
 static_assert(reference::kRank == kMaxRank);
@@ -62,9 +62,9 @@ class Evaluation {
 
  private:
   ReferenceTensor fresh(DType type, const Extents& shape) {
-    ReferenceTensor tensor{nullptr, {.type = type, .cells = true}, shape};
+    ReferenceTensor tensor{nullptr, {.type = type, .evaluated = true}, shape};
     tensor.memory = tasks_.device().allocate(
-        (Expr(element_count(shape)) * 8 * tensor.view.doubles_per_cell()).constant_term(), 0);
+        (Expr(element_count(shape)) * 8 * tensor.view.doubles_per_number()).constant_term(), 0);
     tensor.view.data = tensor.memory.get();
     make_dense(tensor.view, shape);
     return tensor;
@@ -91,10 +91,10 @@ class Evaluation {
     return map(task, type, operands[0].shape, operands);
   }
 
-  ReferenceTensor constant(DType type, const Cell& cell, const Extents& shape) {
+  ReferenceTensor constant(DType type, const Number& element, const Extents& shape) {
     MapTask task;
     task.kind = MapTask::Kind::Constant;
-    task.constant = cell;
+    task.constant = element;
     ReferenceTensor scalar = map(task, type, {}, {});
     scalar.shape = shape;
     return scalar;
@@ -139,14 +139,15 @@ class Evaluation {
       task.chunks = std::max<i64>(
           1, std::min<i64>(task.length / kShortestChunk,
                            std::max<i64>(kEnoughThreads / std::max<i64>(task.outputs, 1), 4)));
-      const std::shared_ptr<char> tallies = tasks_.device().allocate(
-          task.chunks > 1 ? static_cast<i64>(sizeof(reference::Tally)) * task.outputs * task.chunks
-                          : 0,
+      const std::shared_ptr<char> partials = tasks_.device().allocate(
+          task.chunks > 1
+              ? static_cast<i64>(sizeof(reference::Accumulator)) * task.outputs * task.chunks
+              : 0,
           0);
-      task.tallies = reinterpret_cast<reference::Tally*>(tallies.get());
+      task.partials = reinterpret_cast<reference::Accumulator*>(partials.get());
       tasks_.run(task, task.outputs * task.chunks);
-      given = tallies;
-      task.given = task.tallies;
+      given = partials;
+      task.given = task.partials;
       task.length = task.chunks;
     } while (task.chunks > 1);
     return result;
@@ -203,8 +204,8 @@ class Evaluation {
       case Node::Kind::Pointwise: return apply(node.op, node.type, operands);
       case Node::Kind::View: return view_of(node, operands[0], shape);
       case Node::Kind::Constant: {
-        const Cell cell{node.literal.re, node.literal.im, node.literal.whole};
-        return constant(node.type, reference::converted(node.type, node.type, cell), shape);
+        const Number element{node.literal.re, node.literal.im, node.literal.whole};
+        return constant(node.type, reference::converted(node.type, node.type, element), shape);
       }
       case Node::Kind::Reshape: {
         ReferenceTensor dense = copy(operands[0]);
@@ -232,10 +233,10 @@ class Evaluation {
   std::map<NodeId, ReferenceTensor> values_;
 };
 
-std::string spell(DType type, const Cell& cell) {
-  if (is_exact(type)) return fmt::to_string(cell.whole);
-  return is_complex(type) ? fmt::format("{:.9g}{:+.9g}j", cell.re, cell.im)
-                          : fmt::format("{:.9g}", cell.re);
+std::string spell(DType type, const Number& element) {
+  if (is_exact(type)) return fmt::to_string(element.whole);
+  return is_complex(type) ? fmt::format("{:.9g}{:+.9g}j", element.re, element.im)
+                          : fmt::format("{:.9g}", element.re);
 }
 
 }  // namespace

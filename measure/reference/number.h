@@ -15,7 +15,7 @@ using Whole = long long;
 using Bits = unsigned long long;
 
 /// A value in double precision, and how far from it a correct kernel's result may be.
-struct Cell {
+struct Number {
   double re = 0;
   double im = 0;
   Whole whole = 0;  ///< For exact types, in place of `re`.
@@ -33,7 +33,7 @@ inline double infinite() { return same_bits<double>(0x7FF0000000000000ULL); }
 inline double not_a_number() { return same_bits<double>(0x7FF8000000000000ULL); }
 inline bool is_nan(double x) { return x != x; }
 inline bool is_finite(double x) { return fabs(x) < infinite(); }
-inline double size_of(const Cell& z) { return z.im == 0 ? fabs(z.re) : hypot(z.re, z.im); }
+inline double size_of(const Number& z) { return z.im == 0 ? fabs(z.re) : hypot(z.re, z.im); }
 
 /// A binary floating-point format.
 struct Format {
@@ -119,7 +119,7 @@ inline unsigned encode(DType narrow, double x) {
 }
 
 /// Element `i` of an array of `type`.
-inline Cell read_element(DType type, const void* data, Whole i) {
+inline Number read_element(DType type, const void* data, Whole i) {
   const auto* bytes = static_cast<const unsigned char*>(data);
   const auto* halves = static_cast<const unsigned short*>(data);
   const auto* singles = static_cast<const float*>(data);
@@ -139,7 +139,7 @@ inline Cell read_element(DType type, const void* data, Whole i) {
   }
 }
 
-inline void write_element(DType type, void* data, Whole i, const Cell& x) {
+inline void write_element(DType type, void* data, Whole i, const Number& x) {
   const Whole code = is_narrow(type) ? encode(type, x.re) : x.whole;
   const int parts = is_complex(type) ? 2 : 1;
   switch (real_part(type)) {
@@ -161,7 +161,7 @@ inline void write_element(DType type, void* data, Whole i, const Cell& x) {
 }
 
 /// How far apart two values of `type` are. Equal infinities are 0 apart, and so are two NaNs.
-inline double distance(DType type, const Cell& a, const Cell& b) {
+inline double distance(DType type, const Number& a, const Number& b) {
   if (is_exact(type))
     return static_cast<double>(a.whole > b.whole ? static_cast<Bits>(a.whole) - b.whole
                                                  : static_cast<Bits>(b.whole) - a.whole);

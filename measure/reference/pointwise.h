@@ -1,4 +1,4 @@
-// Pointwise operations on cells. Slack is carried by evaluating at the ends of the operands'
+// Pointwise operations on numbers. Slack is carried by evaluating at the ends of the operands'
 // intervals, so a floor, cast or comparison that rounding may rightly flip gets a slack of one
 // step.
 #pragma once
@@ -12,7 +12,7 @@
 
 namespace redtune::reference {
 
-inline Cell truth(bool holds) { return {0, 0, holds ? 1 : 0}; }
+inline Number truth(bool holds) { return {0, 0, holds ? 1 : 0}; }
 
 inline Whole integer_power(Whole base, Whole exponent) {
   if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
@@ -56,7 +56,7 @@ inline double floored_remainder(double a, double b) {
   return r != 0 && (r < 0) != (b < 0) ? r + b : r;
 }
 
-OUT_OF_LINE Cell of_reals(Op op, double a, double b) {
+OUT_OF_LINE Number of_reals(Op op, double a, double b) {
   switch (op) {
     case Op::Add: return {a + b};
     case Op::Sub: return {a - b};
@@ -95,20 +95,20 @@ OUT_OF_LINE Cell of_reals(Op op, double a, double b) {
   }
 }
 
-inline Cell times(const Cell& a, const Cell& b) {
+inline Number times(const Number& a, const Number& b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
-inline Cell scaled(const Cell& a, double factor) { return {a.re * factor, a.im * factor}; }
-inline Cell over(const Cell& a, const Cell& b) {
+inline Number scaled(const Number& a, double factor) { return {a.re * factor, a.im * factor}; }
+inline Number over(const Number& a, const Number& b) {
   return scaled(times(a, scaled({b.re, -b.im}, 1 / size_of(b))), 1 / size_of(b));
 }
-OUT_OF_LINE Cell complex_exp(Cell a) { return scaled({cos(a.im), sin(a.im)}, exp(a.re)); }
-OUT_OF_LINE Cell complex_log(Cell a) { return {log(size_of(a)), atan2(a.im, a.re)}; }
+OUT_OF_LINE Number complex_exp(Number a) { return scaled({cos(a.im), sin(a.im)}, exp(a.re)); }
+OUT_OF_LINE Number complex_log(Number a) { return {log(size_of(a)), atan2(a.im, a.re)}; }
 
-OUT_OF_LINE Cell of_complex(Op op, Cell a, Cell b) {
+OUT_OF_LINE Number of_complex(Op op, Number a, Number b) {
   constexpr double kLn2 = 0.693147180559945309;
-  const auto logistic = [](const Cell& z) {
-    const Cell e = complex_exp(scaled(z, -1));
+  const auto logistic = [](const Number& z) {
+    const Number e = complex_exp(scaled(z, -1));
     return over({1}, {1 + e.re, e.im});
   };
   switch (op) {
@@ -139,7 +139,7 @@ OUT_OF_LINE Cell of_complex(Op op, Cell a, Cell b) {
   }
 }
 
-inline Cell converted(DType from, DType to, const Cell& a) {
+inline Number converted(DType from, DType to, const Number& a) {
   if (!is_exact(to))
     return {rounded_to(to, is_exact(from) ? static_cast<double>(a.whole) : a.re),
             is_complex(to) ? rounded_to(to, a.im) : 0};
@@ -158,14 +158,14 @@ struct Pointwise {
   DType from = DType::F32;
   DType to = DType::F32;
 
-  Cell value(const Cell& a, const Cell& b) const {
+  Number value(const Number& a, const Number& b) const {
     if (op == Op::Cast) return converted(from, to, a);
     if (is_exact(from)) return {0, 0, wrapped_to(to, of_integers(op, from, a.whole, b.whole))};
     return is_complex(from) ? of_complex(op, a, b) : of_reals(op, a.re, b.re);
   }
 
   /// Whether the ends of the operands' intervals may miss what happens between them.
-  bool is_unbounded(const Cell& a, const Cell& b) const {
+  bool is_unbounded(const Number& a, const Number& b) const {
     if (!is_finite(a.slack + b.slack)) return true;
     if (is_integer(from)) {
       const bool monotonic = from == DType::I64 &&
@@ -173,7 +173,7 @@ struct Pointwise {
       return a.slack + b.slack > 0 && !monotonic;
     }
     // The sign of a computed zero is open, so a pole counts even when it is hit exactly.
-    const auto reaches_zero = [](const Cell& x) { return size_of(x) <= 2 * x.slack; };
+    const auto reaches_zero = [](const Number& x) { return size_of(x) <= 2 * x.slack; };
     if (op == Op::Div || op == Op::FloorDiv)
       return reaches_zero(b) && (b.slack + a.slack > 0 || size_of(a) > 0 || is_complex(from));
     if (op == Op::Mod)
@@ -188,9 +188,9 @@ struct Pointwise {
            fabs(a.im) <= a.slack;
   }
 
-  int corner_count(const Cell& x) const { return x.slack == 0 ? 1 : is_complex(from) ? 4 : 2; }
+  int corner_count(const Number& x) const { return x.slack == 0 ? 1 : is_complex(from) ? 4 : 2; }
 
-  Cell corner(Cell x, int number) const {
+  Number corner(Number x, int number) const {
     if (x.slack == 0) return x;
     const double step = number % 2 == 0 ? -x.slack : x.slack;
     if (is_exact(from))
@@ -203,7 +203,7 @@ struct Pointwise {
   }
 
   /// The error that the kernel's own instruction may add, in units in the last place.
-  double ulps(const Cell& a, const Cell& b, const Cell& result) const {
+  double ulps(const Number& a, const Number& b, const Number& result) const {
     switch (op) {
       case Op::Add:
       case Op::Sub:
@@ -225,8 +225,8 @@ struct Pointwise {
     }
   }
 
-  Cell operator()(const Cell& a, const Cell& b) const {
-    Cell result = value(a, b);
+  Number operator()(const Number& a, const Number& b) const {
+    Number result = value(a, b);
     for (int i = 0; i < corner_count(a) && a.slack + b.slack > 0; ++i) {
       for (int j = 0; j < corner_count(b); ++j)
         result.slack = fmax(result.slack, distance(to, result, value(corner(a, i), corner(b, j))));
@@ -245,7 +245,7 @@ struct Pointwise {
     return is_exact(to) ? result : with_rounding(result, ulps(a, b, result));
   }
 
-  Cell with_rounding(Cell result, double units) const {
+  Number with_rounding(Number result, double units) const {
     if (units == 0 || !is_finite(size_of(result))) return result;
     const Format format = format_of(to);
     const double cancelled = is_complex(to) && op >= Op::Log && op <= Op::Sigmoid ? 4 : 0;
@@ -255,12 +255,13 @@ struct Pointwise {
     // A product may be fused with the sum that follows, and then not overflow.
     const bool sure =
         size_of(result) - result.slack > 2 * format.largest && op != Op::Mul && !is_complex(to);
-    return sure ? Cell{copysign(infinite(), result.re)} : Cell{result.re, result.im, 0, infinite()};
+    return sure ? Number{copysign(infinite(), result.re)}
+                : Number{result.re, result.im, 0, infinite()};
   }
 };
 
-inline Cell selected(DType type, const Cell& condition, const Cell& yes, const Cell& no) {
-  Cell result = condition.whole != 0 ? yes : no;
+inline Number selected(DType type, const Number& condition, const Number& yes, const Number& no) {
+  Number result = condition.whole != 0 ? yes : no;
   if (condition.slack > 0) result.slack = distance(type, yes, no) + fmax(yes.slack, no.slack);
   return result;
 }

@@ -11,28 +11,29 @@ namespace redtune::reference {
 
 constexpr int kRank = 16;
 
-/// A tensor of stored elements, or of cells.
+/// A strided tensor in the device's memory.
 struct View {
   void* data = nullptr;
   Whole start = 0;
   Whole strides[kRank] = {};
   DType type = DType::F32;
-  bool cells = false;
+  bool evaluated = false;  ///< It holds Numbers with their slack, and not stored elements.
 
-  int doubles_per_cell() const { return is_complex(type) ? 3 : 2; }
+  int doubles_per_number() const { return is_complex(type) ? 3 : 2; }
 
-  Cell get(Whole offset) const {
-    if (!cells) return read_element(type, data, start + offset);
-    const double* cell = static_cast<const double*>(data) + (start + offset) * doubles_per_cell();
-    if (is_exact(type)) return {0, 0, same_bits<Whole>(cell[0]), cell[1]};
-    return {cell[0], is_complex(type) ? cell[2] : 0, 0, cell[1]};
+  Number get(Whole offset) const {
+    if (!evaluated) return read_element(type, data, start + offset);
+    const double* element =
+        static_cast<const double*>(data) + (start + offset) * doubles_per_number();
+    if (is_exact(type)) return {0, 0, same_bits<Whole>(element[0]), element[1]};
+    return {element[0], is_complex(type) ? element[2] : 0, 0, element[1]};
   }
 
-  void set(Whole offset, const Cell& x) const {
-    double* cell = static_cast<double*>(data) + offset * doubles_per_cell();
-    cell[0] = is_exact(type) ? same_bits<double>(x.whole) : x.re;
-    cell[1] = x.slack;
-    if (is_complex(type)) cell[2] = x.im;
+  void set(Whole offset, const Number& x) const {
+    double* element = static_cast<double*>(data) + offset * doubles_per_number();
+    element[0] = is_exact(type) ? same_bits<double>(x.whole) : x.re;
+    element[1] = x.slack;
+    if (is_complex(type)) element[2] = x.im;
   }
 };
 
@@ -62,31 +63,31 @@ struct MapTask {
   View operands[3];
   int operand_count = 0;
   Op op = Op::Add;
-  Cell constant;
+  Number constant;
   Whole gather_extent = 0;
   Whole gather_stride = 0;
 
-  Cell operand(int n, Whole i) const {
-    return n < operand_count ? operands[n].get(axes.offset(operands[n], i)) : Cell{};
+  Number operand(int n, Whole i) const {
+    return n < operand_count ? operands[n].get(axes.offset(operands[n], i)) : Number{};
   }
 
-  Cell gathered(Whole i) const {
-    const Cell index = operand(1, i);
+  Number gathered(Whole i) const {
+    const Number index = operand(1, i);
     const Whole position = index.whole < 0 ? index.whole + gather_extent : index.whole;
-    Cell cell = position < 0 || position >= gather_extent
-                    ? Cell{}
-                    : operands[0].get(axes.offset(operands[0], i) + position * gather_stride);
-    if (index.slack > 0) cell.slack = infinite();
-    return cell;
+    Number element = position < 0 || position >= gather_extent
+                         ? Number{}
+                         : operands[0].get(axes.offset(operands[0], i) + position * gather_stride);
+    if (index.slack > 0) element.slack = infinite();
+    return element;
   }
 
-  Cell at(Whole i) const {
+  Number at(Whole i) const {
     if (kind == Kind::Constant) return constant;
     if (kind == Kind::Arange) return {0, 0, i};
     if (kind == Kind::Gather) return gathered(i);
-    const Cell a = operand(0, i);
+    const Number a = operand(0, i);
     if (kind == Kind::Copy) return a;
-    const Cell b = operand(1, i);
+    const Number b = operand(1, i);
     return op == Op::Where ? selected(result.type, a, b, operand(2, i))
                            : Pointwise{op, operands[0].type, result.type}(a, b);
   }
@@ -94,16 +95,16 @@ struct MapTask {
   void operator()(Whole i) const { result.set(i, at(i)); }
 };
 
-/// One level of a reduction: turns each output's `length` elements or tallies into `chunks`
-/// tallies.
+/// One level of a reduction: turns each output's `length` elements or partials into `chunks`
+/// partials.
 struct ReduceTask {
   Reduction reduction;
   View source;
   Axes kept;
   Axes reduced;
-  const Tally* given = nullptr;  ///< In place of `source`, after the first level.
-  Tally* tallies = nullptr;
-  View result;  ///< In place of `tallies`, when one chunk is left.
+  const Accumulator* given = nullptr;  ///< In place of `source`, after the first level.
+  Accumulator* partials = nullptr;
+  View result;  ///< In place of `partials`, when one chunk is left.
   Whole outputs = 0;
   Whole elements = 0;
   Whole length = 0;
@@ -114,15 +115,15 @@ struct ReduceTask {
     const Whole output = outputs_fastest ? i % outputs : i / chunks;
     const Whole chunk = outputs_fastest ? i / outputs : i % chunks;
     const Whole row = kept.offset(source, output);
-    Tally total;
+    Accumulator total;
     for (Whole r = chunk; r < length; r += chunks) {
-      const Tally next = given != nullptr
-                             ? given[output * length + r]
-                             : reduction.of(source.get(row + reduced.offset(source, r)), r);
+      const Accumulator next = given != nullptr
+                                   ? given[output * length + r]
+                                   : reduction.of(source.get(row + reduced.offset(source, r)), r);
       total = r == chunk ? next : reduction.merged(total, next);
     }
     if (chunks > 1)
-      tallies[output * chunks + chunk] = total;
+      partials[output * chunks + chunk] = total;
     else
       result.set(output, length == 0 ? reduction.identity() : reduction.result(total, elements));
   }
@@ -170,7 +171,7 @@ struct FillTask {
 
   void operator()(Whole i) const {
     const Bits random = mixed(mixed(seed) + static_cast<Bits>(i) * 0x9E3779B97F4A7C15);
-    Cell x{number(random), is_complex(type) ? number(mixed(random)) : 0};
+    Number x{number(random), is_complex(type) ? number(mixed(random)) : 0};
     if (type == DType::Bool && !limited)
       x.re = pattern == Data::Normal ? (i == count - 1 ? 1 : 0) : fmax(x.re, 0.0);
     if (type == DType::U8) x.re = fabs(x.re);
@@ -181,8 +182,8 @@ struct FillTask {
 struct Mismatch {
   unsigned found = 0;
   Whole index = 0;
-  Cell got;
-  Cell wanted;
+  Number got;
+  Number wanted;
 };
 
 struct CompareTask {
@@ -192,8 +193,8 @@ struct CompareTask {
   Mismatch* mismatch = nullptr;
 
   void operator()(Whole i) const {
-    const Cell actual = got.get(axes.offset(got, i));
-    const Cell expected = wanted.get(axes.offset(wanted, i));
+    const Number actual = got.get(axes.offset(got, i));
+    const Number expected = wanted.get(axes.offset(wanted, i));
     if (distance(got.type, actual, expected) <= expected.slack || mismatch->found != 0) return;
 #ifdef __CUDACC_RTC__
     if (atomicExch(&mismatch->found, 1) != 0) return;

@@ -29,8 +29,8 @@ bool CheckedWorkspace::was_left_clean() {
   return clean;
 }
 
-Bench::Bench(TaskRunner& tasks, Workload workload, Point point, i64 shift,
-             const std::vector<reference::Data>& patterns)
+Benchmark::Benchmark(TaskRunner& tasks, Workload workload, Point point, i64 shift,
+                     const std::vector<reference::Data>& patterns)
     : tasks_(tasks),
       device_(tasks.device()),
       watch_([&tasks](double watch_us) { return tasks.is_shared(watch_us); }),
@@ -50,7 +50,7 @@ Bench::Bench(TaskRunner& tasks, Workload workload, Point point, i64 shift,
   device_.synchronize();
 }
 
-std::string Bench::check(const Launcher& launcher) {
+std::string Benchmark::check(const Launcher& launcher) {
   // One poison might happen to be the right answer; two cannot both be.
   unsigned char poison = 0xFF;
   for (Case& each : cases_) {
@@ -65,7 +65,7 @@ std::string Bench::check(const Launcher& launcher) {
   return "";
 }
 
-i64 Bench::copies() const {
+i64 Benchmark::copies() const {
   constexpr i64 kRotationBytes = 512 << 20;
   const Signature& signature = workload_.signature;
   const i64 bytes =
@@ -73,7 +73,7 @@ i64 Bench::copies() const {
   return device_.backend() == Backend::Cpu ? 1 : std::clamp<i64>(kRotationBytes / bytes, 4, 64);
 }
 
-void Bench::prepare_rotation() {
+void Benchmark::prepare_rotation() {
   if (!rotation_.empty()) return;
   std::deque<Arguments> rotation;
   for (i64 i = copies(); i > 0; --i)
@@ -82,8 +82,8 @@ void Bench::prepare_rotation() {
   rotation_.swap(rotation);
 }
 
-std::vector<double> Bench::time(const std::vector<const Launcher*>& launchers, int replays,
-                                double hopeless_us) {
+std::vector<double> Benchmark::time(const std::vector<const Launcher*>& launchers, int replays,
+                                    double hopeless_us) {
   prepare_rotation();
   for (Arguments& copy : rotation_) copy.copy_inputs_from(cases_.back().inputs(), true);
   for (const Launcher* launcher : launchers)
@@ -107,7 +107,7 @@ std::vector<double> Bench::time(const std::vector<const Launcher*>& launchers, i
   return time_rotation(launches, {replays, hopeless_us});
 }
 
-double Bench::floor_us() {
+double Benchmark::floor_us() {
   using Line = reference::Line;
   constexpr int kReplays = 3;
   constexpr i64 kLineBytes = sizeof(Line);
@@ -132,8 +132,8 @@ double Bench::floor_us() {
   return std::ranges::min(time_rotation(launches, {kReplays, std::numeric_limits<double>::max()}));
 }
 
-std::vector<double> Bench::time_rotation(const std::vector<std::function<void(size_t)>>& launches,
-                                         Sampling sampling) {
+std::vector<double> Benchmark::time_rotation(
+    const std::vector<std::function<void(size_t)>>& launches, Sampling sampling) {
   const size_t count = copies();
   std::vector<std::function<double()>> timers;
   for (const auto& launch : launches) {

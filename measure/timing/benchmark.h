@@ -26,15 +26,15 @@ class CheckedWorkspace {
 };
 
 /// Checks and times kernels of one workload at one point.
-class Bench {
+class Benchmark {
  public:
   /// The name of the timing method, as trials record it.
   static constexpr const char* kMethod = "graph-rotation-1";
 
   /// Computes the reference for each pattern of data. See Arguments for `shift`.
-  Bench(TaskRunner& tasks, Workload workload, Point point, i64 shift = 0,
-        const std::vector<reference::Data>& patterns = {reference::Data::Integers,
-                                                        reference::Data::Normal});
+  Benchmark(TaskRunner& tasks, Workload workload, Point point, i64 shift = 0,
+            const std::vector<reference::Data>& patterns = {reference::Data::Integers,
+                                                            reference::Data::Normal});
 
   const Workload& workload() const { return workload_; }
 

@@ -45,7 +45,7 @@ class Laboratory {
       tasks_ = std::make_unique<TaskRunner>(*device_, bytes_of(request["reference"]));
     if (request.contains("bench")) select_bench(request["bench"], request["timed"]);
     try {
-      if (request.contains("floor")) return {{"floor", benches_.front().second->floor_us()}};
+      if (request.contains("floor")) return {{"floor", benchmarks_.front().second->floor_us()}};
       return request.contains("kernels") ? measure(request) : Message::object();
     } catch (const Disturbed& disturbed) {
       return {{"status", "disturbed"},
@@ -55,30 +55,30 @@ class Laboratory {
   }
 
  private:
-  /// Several searches take turns, so the last few benches stay.
+  /// Several searches take turns, so the last few benchmarks stay.
   void select_bench(const Message& key, bool timed) {
-    const auto found = std::ranges::find(benches_, key, &Entry::first);
-    if (found != benches_.end()) benches_.splice(benches_.begin(), benches_, found);
+    const auto found = std::ranges::find(benchmarks_, key, &Entry::first);
+    if (found != benchmarks_.end()) benchmarks_.splice(benchmarks_.begin(), benchmarks_, found);
     while (true) {
       try {
-        if (benches_.empty() || benches_.front().first != key) {
-          benches_.emplace_front(
-              key, std::make_unique<Bench>(
+        if (benchmarks_.empty() || benchmarks_.front().first != key) {
+          benchmarks_.emplace_front(
+              key, std::make_unique<Benchmark>(
                        *tasks_, parse_(key["name"], key["definition"].get<std::string>()),
                        key["point"].get<Point>(), key["shift"].get<i64>()));
         }
-        if (timed) benches_.front().second->prepare_rotation();
+        if (timed) benchmarks_.front().second->prepare_rotation();
         break;
       } catch (const WorkError&) {
-        if (benches_.empty() || benches_.back().first == key) throw;
-        benches_.pop_back();  // To make room.
+        if (benchmarks_.empty() || benchmarks_.back().first == key) throw;
+        benchmarks_.pop_back();  // To make room.
       }
     }
-    if (benches_.size() > Meter::kBenches) benches_.pop_back();
+    if (benchmarks_.size() > MeasureClient::kBenchmarks) benchmarks_.pop_back();
   }
 
   Message measure(const Message& request) {
-    Bench& bench = *benches_.front().second;
+    Benchmark& bench = *benchmarks_.front().second;
     std::list<Loaded> binaries;
     std::list<Launcher> launchers;
     std::vector<const Launcher*> all;
@@ -95,17 +95,17 @@ class Laboratory {
                                   : std::vector<double>()}};
   }
 
-  using Entry = std::pair<Message, std::unique_ptr<Bench>>;
+  using Entry = std::pair<Message, std::unique_ptr<Benchmark>>;
 
   Parser parse_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<TaskRunner> tasks_;
-  std::list<Entry> benches_;
+  std::list<Entry> benchmarks_;
 };
 
 }  // namespace
 
-Meter::Meter(Settings settings, CompilePool& compilers)
+MeasureClient::MeasureClient(Settings settings, CompilePool& compilers)
     : settings_(std::move(settings)),
       patience_(settings_.patience),
       backend_(compilers.backend()),
@@ -114,7 +114,7 @@ Meter::Meter(Settings settings, CompilePool& compilers)
   if (backend_ == Backend::Gpu) reference_ = compilers.submit(reference_source(), target_.arch);
 }
 
-void Meter::open() {
+void MeasureClient::open() {
   const Message reply = worker_.call({{"open", settings_.device},
                                       {"backend", backend_},
                                       {"target", Json(settings_.cpu_target).dump()}},
@@ -123,7 +123,7 @@ void Meter::open() {
   has_reference_ = false;
 }
 
-void Meter::set_up(const Workload& workload, const Point& point, i64 shift, bool timed) {
+void MeasureClient::set_up(const Workload& workload, const Point& point, i64 shift, bool timed) {
   const Message bench = {{"name", workload.name},
                          {"definition", workload.definition},
                          {"point", point},
@@ -139,7 +139,7 @@ void Meter::set_up(const Workload& workload, const Point& point, i64 shift, bool
   worker_.call({{"bench", bench}, {"timed", timed}}, kSetUpTimeout);
 }
 
-Message Meter::call_patiently(const Message& request, std::chrono::milliseconds timeout) {
+Message MeasureClient::call_patiently(const Message& request, std::chrono::milliseconds timeout) {
   constexpr std::chrono::milliseconds kPause(100);
   for (int repeats = 0;; ++repeats) {
     Message reply = worker_.call(request, timeout);
@@ -150,14 +150,14 @@ Message Meter::call_patiently(const Message& request, std::chrono::milliseconds 
   }
 }
 
-std::optional<double> Meter::floor_us(const Workload& workload, const Point& point) {
+std::optional<double> MeasureClient::floor_us(const Workload& workload, const Point& point) {
   const std::scoped_lock lock(mutex_);
   set_up(workload, point, 0, false);
   const Message reply = call_patiently({{"floor", true}}, kSetUpTimeout);
   return reply.contains("floor") ? std::optional(reply["floor"].get<double>()) : std::nullopt;
 }
 
-Measurement Meter::measure(const Workload& workload, const Experiment& experiment) {
+Measurement MeasureClient::measure(const Workload& workload, const Experiment& experiment) {
   Message request = {{"kernels", Message::array()},
                      {"replays", experiment.replays},
                      {"hopeless_us", experiment.hopeless_us}};

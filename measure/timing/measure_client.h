@@ -32,10 +32,10 @@ struct Experiment {
 
 /// Checks and times kernels on one GPU, in a worker process that they may crash or hang.
 /// Threads take turns.
-class Meter {
+class MeasureClient {
  public:
   /// The worker keeps the data and reference results of this many shapes.
-  static constexpr size_t kBenches = 10;
+  static constexpr size_t kBenchmarks = 10;
 
   struct Settings {
     std::string program;  ///< The redtune executable.
@@ -47,13 +47,13 @@ class Meter {
     const std::atomic<bool>* interrupt = nullptr;  ///< Ends that wait.
   };
 
-  Meter(Settings settings, CompilePool& compilers);
+  MeasureClient(Settings settings, CompilePool& compilers);
 
   const Target& target() const { return target_; }
   /// Throws only for what is not the kernels' fault, such as a GPU out of memory.
   Measurement measure(const Workload& workload, const Experiment& experiment);
 
-  /// See Bench::floor_us. Nothing if it stays disturbed.
+  /// See Benchmark::floor_us. Nothing if it stays disturbed.
   std::optional<double> floor_us(const Workload& workload, const Point& point);
 
  private:

@@ -12,12 +12,12 @@
 namespace redtune {
 
 /// Searches every timed variant of a grid. Neighbours lend each other their winners.
-class Survey {
+class BucketSearch {
  public:
-  struct Site {
-    Site(const Workload& workload, Lab& lab, const Variant& variant, size_t number,
-         const DomainSearch::Settings& settings)
-        : search(workload, lab, variant.domain, settings), kind(number), share(variant.share) {}
+  struct BucketTask {
+    BucketTask(const Workload& workload, TrialRunner& runner, const Variant& variant, size_t number,
+               const DomainSearch::Settings& settings)
+        : search(workload, runner, variant.domain, settings), kind(number), share(variant.share) {}
 
     DomainSearch search;
     size_t kind;  ///< Which of its cell's variants it is.
@@ -26,13 +26,13 @@ class Survey {
     std::optional<Config> leader = {};  ///< Its best so far, for neighbours to read.
   };
 
-  Survey(const Workload& workload, Lab& lab, const Grid& grid, Kin kin,
-         DomainSearch::Settings settings, size_t threads);
+  BucketSearch(const Workload& workload, TrialRunner& runner, const BucketGrid& grid,
+               WarmStart warm_start, DomainSearch::Settings settings, size_t threads);
 
-  std::deque<Site>& sites() { return sites_; }
-  /// The site of one of the grid's variants, which must be timed.
-  Site& site_of(const Variant& variant);
-  /// The leaders of the sites nearest to a point, each once; those of the same kind count as
+  std::deque<BucketTask>& tasks() { return tasks_; }
+  /// The task of one of the grid's variants, which must be timed.
+  BucketTask& task_of(const Variant& variant);
+  /// The leaders of the tasks nearest to a point, each once; those of the same kind count as
   /// nearer.
   std::vector<Config> leaders_near(const Point& point, size_t kind, size_t count) const;
 
@@ -40,16 +40,16 @@ class Survey {
   void explore(Allowance allowance);
   /// The second: the neighbours' winners, more search, and a race of the finalists.
   void refine(Allowance allowance);
-  void for_each_site(const std::function<void(Site&)>& work);
+  void for_each_task(const std::function<void(BucketTask&)>& work);
 
  private:
-  /// Shares the allowance out among the sites.
-  void visit(Allowance allowance, const std::function<void(Site&, Allowance)>& work);
+  /// Shares the allowance out among the tasks.
+  void visit(Allowance allowance, const std::function<void(BucketTask&, Allowance)>& work);
 
-  const Grid& grid_;
-  Kin kin_;
+  const BucketGrid& grid_;
+  WarmStart warm_start_;
   size_t threads_;
-  std::deque<Site> sites_;
+  std::deque<BucketTask> tasks_;
   mutable std::mutex leaders_;
 };
 

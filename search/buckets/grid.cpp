@@ -89,7 +89,7 @@ class GridMaker {
     }
   }
 
-  Grid make(i64 most_timed) {
+  BucketGrid make(i64 most_timed) {
     std::vector<int> octaves(signature_.dims.size(), 1);
     while (true) {
       const std::optional<size_t> finest = cut(octaves);
@@ -192,12 +192,12 @@ class GridMaker {
   std::vector<i64> plain_;
   std::vector<i64> aligned_;
   double launches_ = 0;
-  Grid grid_;
+  BucketGrid grid_;
 };
 
 }  // namespace
 
-double Grid::distance(const Point& a, const Point& b) const {
+double BucketGrid::distance(const Point& a, const Point& b) const {
   double sum = 0;
   for (size_t d = 0; d < a.size(); ++d) {
     sum +=
@@ -207,8 +207,8 @@ double Grid::distance(const Point& a, const Point& b) const {
   return sum;
 }
 
-Grid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
-               i64 most_bytes) {
+BucketGrid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
+                     i64 most_bytes) {
   return GridMaker(signature, shapes, most_bytes).make(most_timed);
 }
 

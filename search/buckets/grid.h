@@ -26,7 +26,7 @@ struct Cell {
   std::array<std::optional<Variant>, kVariants> variants;
 };
 
-struct Grid {
+struct BucketGrid {
   std::vector<Cell> cells;            ///< They cover the dims' ranges exactly.
   std::vector<std::vector<i64>> hot;  ///< For each dim, the values that keep buckets of their own.
   std::vector<bool> shapes_rows;      ///< For each dim, whether it sets a length or stride of rows.
@@ -36,8 +36,8 @@ struct Grid {
 };
 
 /// Cuts each dim at powers of two, as finely as gives at most `most_timed` variants to time.
-Grid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
-               i64 most_bytes);
+BucketGrid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
+                     i64 most_bytes);
 
 /// The domain in which tuning would first search for `point`.
 Domain domain_around(const Signature& signature, const Point& point);

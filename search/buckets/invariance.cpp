@@ -13,12 +13,12 @@ constexpr int kRounds = 3;
 
 class OrderSearch {
  public:
-  OrderSearch(Survey& bound, Survey& free, const std::vector<Space*>& others)
+  OrderSearch(BucketSearch& bound, BucketSearch& free, const std::vector<Space*>& others)
       : bound_(bound), free_(free), spaces_(others) {
-    for (Survey::Site& site : bound.sites()) spaces_.push_back(&site.search.space());
+    for (BucketSearch::BucketTask& task : bound.tasks()) spaces_.push_back(&task.search.space());
   }
 
-  Order run(Clock::time_point deadline) {
+  OrderConstraint run(Clock::time_point deadline) {
     // The general kernel is the most constrained, so its own order is the likeliest to fit all.
     offer(*spaces_.front(), {});
     offer(*spaces_.front(), {{"grid_combine", "none"}});
@@ -26,11 +26,11 @@ class OrderSearch {
       offer(*spaces_.front(),
             {{"fuse", fuse}, {"grid_combine", "none"}, {"tree_reduce_num", 1}, {"vector_num", 1}},
             true);
-    for (size_t i = 0; i < free_.sites().size(); ++i) {
-      Config leader = free_.sites()[i].leader.value_or(Config{});
-      offer(bound_.sites()[i].search.space(), leader);
+    for (size_t i = 0; i < free_.tasks().size(); ++i) {
+      Config leader = free_.tasks()[i].leader.value_or(Config{});
+      offer(bound_.tasks()[i].search.space(), leader);
       leader["grid_combine"] = "none";
-      offer(bound_.sites()[i].search.space(), leader);
+      offer(bound_.tasks()[i].search.space(), leader);
     }
     for (int round = 0;
          round < kRounds && !waiting_.empty() && (round == 0 || Clock::now() < deadline); ++round) {
@@ -46,14 +46,14 @@ class OrderSearch {
     if (waiting_.size() >= kOrdersInARound || (last_resort && !waiting_.empty())) return;
     const std::optional<Candidate> candidate = space.try_build(nearest_to(config));
     if (!candidate) return;
-    const Order order(*candidate);
+    const OrderConstraint order(*candidate);
     if (!seen_.insert(order.name()).second) return;
     if (std::ranges::all_of(spaces_,
                             [&](Space* each) { return order.adapt(*each, {}).has_value(); }))
       waiting_.push_back(order);
   }
 
-  void offer_neighbours(const Order& order) {
+  void offer_neighbours(const OrderConstraint& order) {
     Space& space = *spaces_.back();
     for (const auto& [name, choice] : order.decisions()) {
       const i64* number = std::get_if<i64>(&choice);
@@ -70,19 +70,19 @@ class OrderSearch {
   void time_waiting() {
     std::vector<double> costs(waiting_.size());
     std::mutex mutex;
-    bound_.for_each_site([&](Survey::Site& site) {
+    bound_.for_each_task([&](BucketSearch::BucketTask& task) {
       const std::vector<Config> near =
-          free_.leaders_near(site.search.domain().typical, site.kind, 1);
+          free_.leaders_near(task.search.domain().typical, task.kind, 1);
       std::vector<Candidate> candidates;
-      for (const Order& order : waiting_) {
+      for (const OrderConstraint& order : waiting_) {
         // The free winner's block and its home for the row went with another order.
         Config free_part = near.empty() ? Config{} : near.front();
         free_part.erase("row_cache");
         free_part.erase("warp_num");
-        candidates.push_back(order.adapt(site.search.space(), free_part).value());
+        candidates.push_back(order.adapt(task.search.space(), free_part).value());
       }
-      const std::vector<std::optional<double>> times = site.search.try_all(candidates);
-      const double weight = 1 + site.share * static_cast<double>(bound_.sites().size());
+      const std::vector<std::optional<double>> times = task.search.try_all(candidates);
+      const double weight = 1 + task.share * static_cast<double>(bound_.tasks().size());
       const std::scoped_lock lock(mutex);
       for (size_t i = 0; i < times.size(); ++i)
         costs[i] += weight * std::log(times[i].value_or(std::numeric_limits<double>::infinity()));
@@ -93,21 +93,21 @@ class OrderSearch {
     waiting_.clear();
   }
 
-  Survey& bound_;
-  Survey& free_;
+  BucketSearch& bound_;
+  BucketSearch& free_;
   std::vector<Space*> spaces_;
   std::set<std::string> seen_;
-  std::vector<Order> waiting_;
-  std::optional<Order> best_;
+  std::vector<OrderConstraint> waiting_;
+  std::optional<OrderConstraint> best_;
   double lowest_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace
 
-Order choose_order(Survey& bound, Survey& free, const std::vector<Space*>& others,
-                   Clock::time_point deadline) {
-  const Order order = OrderSearch(bound, free, others).run(deadline);
-  bound.for_each_site([&](Survey::Site& site) { site.search.hold_to(order); });
+OrderConstraint choose_order(BucketSearch& bound, BucketSearch& free,
+                             const std::vector<Space*>& others, Clock::time_point deadline) {
+  const OrderConstraint order = OrderSearch(bound, free, others).run(deadline);
+  bound.for_each_task([&](BucketSearch::BucketTask& task) { task.search.hold_to(order); });
   return order;
 }
 

@@ -21,10 +21,10 @@ std::vector<Contender> contenders_of(const DomainSearch& search) {
   return contenders;
 }
 
-class Joiner {
+class RegionMerger {
  public:
-  Joiner(const Workload& workload, const Grid& grid, Lab& lab)
-      : workload_(workload), grid_(grid), lab_(lab) {}
+  RegionMerger(const Workload& workload, const BucketGrid& grid, TrialRunner& runner)
+      : workload_(workload), grid_(grid), runner_(runner) {}
 
   /// The union of `a` and `b`, if `b` continues `a` along dim `d` and every variant can be shared.
   std::optional<Region> join(const Region& a, const Region& b, size_t d) const {
@@ -74,23 +74,24 @@ class Joiner {
       Domain domain = contender.build.domain;
       domain.bucket = bucket;
       const std::optional<Candidate> candidate =
-          Space(workload_, lab_.target(), domain).try_build(exactly(contender.build.config));
+          Space(workload_, runner_.target(), domain).try_build(exactly(contender.build.config));
       if (!candidate || candidate->config != contender.build.config) return true;
       const std::string source = contender.build.source;
-      contender.build = lab_.builder().generate(*candidate);
+      contender.build = runner_.builder().generate(*candidate);
       return contender.build.source != source;
     });
   }
 
   const Workload& workload_;
-  const Grid& grid_;
-  Lab& lab_;
+  const BucketGrid& grid_;
+  TrialRunner& runner_;
 };
 
 }  // namespace
 
-std::vector<Region> regions_of(const Workload& workload, const Grid& grid, Survey& survey,
-                               const Order& order, Lab& lab) {
+std::vector<Region> regions_of(const Workload& workload, const BucketGrid& grid,
+                               BucketSearch& buckets, const OrderConstraint& order,
+                               TrialRunner& runner) {
   std::vector<Region> regions;
   for (const Cell& cell : grid.cells) {
     Region& region = regions.emplace_back(Region{cell.bucket, {}});
@@ -98,28 +99,28 @@ std::vector<Region> regions_of(const Workload& workload, const Grid& grid, Surve
       const std::optional<Variant>& variant = cell.variants.at(kind);
       if (!variant) continue;
       if (variant->timed) {
-        region.variants.at(kind) = contenders_of(survey.site_of(*variant).search);
+        region.variants.at(kind) = contenders_of(buckets.task_of(*variant).search);
         continue;
       }
-      const std::vector<Config> near = survey.leaders_near(variant->domain.typical, kind, 1);
-      Space space(workload, lab.target(), variant->domain);
+      const std::vector<Config> near = buckets.leaders_near(variant->domain.typical, kind, 1);
+      Space space(workload, runner.target(), variant->domain);
       const std::optional<Candidate> candidate =
           order.adapt(space, near.empty() ? Config{} : near.front());
       if (!candidate) throw InternalError("an untimed bucket cannot follow the order of summation");
-      region.variants.at(kind) = {{lab.builder().generate(*candidate)}};
+      region.variants.at(kind) = {{runner.builder().generate(*candidate)}};
     }
   }
   return regions;
 }
 
-std::vector<Region> join_regions(const Workload& workload, const Grid& grid,
-                                 std::vector<Region> regions, Lab& lab) {
-  const Joiner joiner(workload, grid, lab);
+std::vector<Region> join_regions(const Workload& workload, const BucketGrid& grid,
+                                 std::vector<Region> regions, TrialRunner& runner) {
+  const RegionMerger merger(workload, grid, runner);
   for (size_t d = 0; d < workload.signature.dims.size(); ++d) {
     // Regions are in lexical order, so the one that continues another comes after it.
     for (size_t a = 0; a < regions.size(); ++a) {
       for (size_t b = a + 1; b < regions.size(); ++b) {
-        std::optional<Region> both = joiner.join(regions[a], regions[b], d);
+        std::optional<Region> both = merger.join(regions[a], regions[b], d);
         if (!both) continue;
         regions[a] = *std::move(both);
         regions.erase(regions.begin() + static_cast<std::ptrdiff_t>(b--));

@@ -22,12 +22,13 @@ struct Region {
 };
 
 /// One region for each cell. A variant that was not timed takes the nearest timed one's schedule.
-std::vector<Region> regions_of(const Workload& workload, const Grid& grid, Survey& survey,
-                               const Order& order, Lab& lab);
+std::vector<Region> regions_of(const Workload& workload, const BucketGrid& grid,
+                               BucketSearch& buckets, const OrderConstraint& order,
+                               TrialRunner& runner);
 
 /// Joins neighbouring regions wherever the very same code serves both, so that an edge remains
 /// only where another schedule really wins.
-std::vector<Region> join_regions(const Workload& workload, const Grid& grid,
-                                 std::vector<Region> regions, Lab& lab);
+std::vector<Region> join_regions(const Workload& workload, const BucketGrid& grid,
+                                 std::vector<Region> regions, TrialRunner& runner);
 
 }  // namespace redtune

@@ -41,7 +41,7 @@ Prediction predict_over_domain(const Model& model, Schedule schedule) {
   return prediction;
 }
 
-std::optional<Proposal> SpaceTerrain::follow(const Policy& policy) {
+std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
   std::optional<Candidate> candidate = order_.build(space_, policy);
   if (!candidate) return std::nullopt;
   if (predictions_.size() == kMostPredictions) predictions_.clear();
@@ -50,18 +50,18 @@ std::optional<Proposal> SpaceTerrain::follow(const Policy& policy) {
   return Proposal{std::move(candidate->config), known->second};
 }
 
-std::optional<Proposal> SpaceTerrain::draw(Random& random) {
+std::optional<Proposal> SpaceConfigs::draw(Random& random) {
   return follow([&](const Decision& decision) {
     return is_minor(decision.name) ? decision.taken
                                    : decision.choices[pick(random, decision.choices.size())];
   });
 }
 
-std::optional<Proposal> SpaceTerrain::nearest(const Config& config) {
+std::optional<Proposal> SpaceConfigs::nearest(const Config& config) {
   return follow(nearest_to(config));
 }
 
-std::vector<Proposal> SpaceTerrain::neighbours(const Config& config, Random& random) {
+std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& random) {
   const std::optional<Candidate> parent = order_.build(space_, exactly(config));
   if (!parent) return {};
   std::vector<std::pair<std::string, Choice>> moves;
@@ -96,7 +96,7 @@ std::vector<Proposal> SpaceTerrain::neighbours(const Config& config, Random& ran
   return found;
 }
 
-std::optional<Proposal> SpaceTerrain::next() {
+std::optional<Proposal> SpaceConfigs::next() {
   std::optional<Proposal> proposal;
   while (path_ && !proposal) {
     std::vector<size_t>& path = *path_;

@@ -15,9 +15,9 @@ struct Proposal {
 };
 
 /// The configs that a strategy may propose: a search space, or a record of earlier trials.
-class Terrain {
+class ConfigSource {
  public:
-  virtual ~Terrain() = default;
+  virtual ~ConfigSource() = default;
 
   /// Nothing if this draw was not legal.
   virtual std::optional<Proposal> draw(Random& random) = 0;
@@ -29,9 +29,9 @@ class Terrain {
 };
 
 /// The schedules of a space that sum in `order`. The space must outlive it.
-class SpaceTerrain final : public Terrain {
+class SpaceConfigs final : public ConfigSource {
  public:
-  SpaceTerrain(Space& space, Order order, Model model)
+  SpaceConfigs(Space& space, OrderConstraint order, Model model)
       : space_(space), order_(std::move(order)), model_(std::move(model)) {}
 
   std::optional<Proposal> draw(Random& random) override;
@@ -43,7 +43,7 @@ class SpaceTerrain final : public Terrain {
   std::optional<Proposal> follow(const Policy& policy);
 
   Space& space_;
-  Order order_;
+  OrderConstraint order_;
   Model model_;
   std::map<size_t, Prediction> predictions_;  ///< By fingerprint.
   /// The choices that `next` takes, decision by decision; nothing once it has been through all.

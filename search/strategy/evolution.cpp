@@ -25,10 +25,10 @@ std::string family_of(const Config& config) {
 }
 
 /// The best of each family in a ranked pool, in the same order.
-std::vector<Sample> family_leaders(std::vector<Sample> pool) {
+std::vector<Observation> family_leaders(std::vector<Observation> pool) {
   std::set<std::string> families;
-  std::erase_if(pool,
-                [&](const Sample& s) { return !families.insert(family_of(*s.config)).second; });
+  std::erase_if(
+      pool, [&](const Observation& s) { return !families.insert(family_of(*s.config)).second; });
   return pool;
 }
 
@@ -41,29 +41,29 @@ void Evolution::add(std::optional<Proposal> proposal) {
 
 void Evolution::mutate(const Config& parent) {
   if (!mutated_.insert(fingerprint(parent)).second) return;
-  for (Proposal& child : terrain_.neighbours(parent, random_)) add(std::move(child));
+  for (Proposal& child : source_.neighbours(parent, random_)) add(std::move(child));
 }
 
-std::vector<Sample> Evolution::ranked_pool() const {
-  std::vector<Sample> ranked;
+std::vector<Observation> Evolution::ranked_pool() const {
+  std::vector<Observation> ranked;
   for (const auto& [config, prediction] : pool_) ranked.push_back({&config, prediction});
-  std::ranges::stable_sort(ranked, {}, [](const Sample& s) { return s.prediction.time_us; });
+  std::ranges::stable_sort(ranked, {}, [](const Observation& s) { return s.prediction.time_us; });
   return ranked;
 }
 
 void Evolution::evolve_unmeasured() {
-  add(terrain_.nearest({}));
-  for (int i = 0; i < settings_.draws; ++i) add(terrain_.draw(random_));
+  add(source_.nearest({}));
+  for (int i = 0; i < settings_.draws; ++i) add(source_.draw(random_));
   // Early generations carry several families, so that none is judged by a poor draw.
   for (int left = settings_.draws / kDrawsForAGeneration; left > 0; --left) {
-    const std::vector<Sample> leaders = family_leaders(ranked_pool());
+    const std::vector<Observation> leaders = family_leaders(ranked_pool());
     for (size_t i = 0; i < std::min<size_t>(left, leaders.size()); ++i) mutate(*leaders[i].config);
   }
 }
 
-void Evolution::breed(std::span<const Sample> tried) {
-  std::vector<Sample> parents(tried.begin(), tried.end());
-  std::ranges::stable_sort(parents, {}, &Sample::time_us);
+void Evolution::breed(std::span<const Observation> tried) {
+  std::vector<Observation> parents(tried.begin(), tried.end());
+  std::ranges::stable_sort(parents, {}, &Observation::time_us);
   for (int i = 0; i < kCrossings && parents.size() > 1; ++i) {
     const auto mate = [&] {
       return parents[pick(random_, std::min(kMates, parents.size()))].config;
@@ -72,22 +72,22 @@ void Evolution::breed(std::span<const Sample> tried) {
     for (const auto& [name, choice] : *mate()) {
       if (pick(random_, 2) == 0) child[name] = choice;
     }
-    add(terrain_.nearest(child));
+    add(source_.nearest(child));
   }
-  std::erase_if(parents, [&](const Sample& sample) {
+  std::erase_if(parents, [&](const Observation& sample) {
     return mutated_.contains(fingerprint(*sample.config));
   });
   for (size_t i = 0; i < std::min(kParents, parents.size()); ++i) mutate(*parents[i].config);
 }
 
-const Config& Evolution::random_pick(const std::vector<Sample>& pool) {
+const Config& Evolution::random_pick(const std::vector<Observation>& pool) {
   // Of two, the one that the model likes better: most families are hopeless.
-  std::vector<Sample> leaders = family_leaders(pool);
-  const auto picks = [&](const Sample& sample) {
+  std::vector<Observation> leaders = family_leaders(pool);
+  const auto picks = [&](const Observation& sample) {
     return picks_by_family_[family_of(*sample.config)];
   };
   const int fewest = picks(*std::ranges::min_element(leaders, {}, picks));
-  std::erase_if(leaders, [&](const Sample& sample) { return picks(sample) > fewest; });
+  std::erase_if(leaders, [&](const Observation& sample) { return picks(sample) > fewest; });
   const size_t first = pick(random_, leaders.size());
   return *leaders[std::min(first, pick(random_, leaders.size()))].config;
 }
@@ -100,10 +100,10 @@ Proposal Evolution::take(const Config& config) {
   return {std::move(node.key()), node.mapped()};
 }
 
-std::vector<Proposal> Evolution::propose(std::span<const Sample> tried, size_t count) {
+std::vector<Proposal> Evolution::propose(std::span<const Observation> tried, size_t count) {
   const bool first = seen_.empty();
   if (first) evolve_unmeasured();
-  for (const Sample& sample : tried) {
+  for (const Observation& sample : tried) {
     seen_.insert(*taken_.insert(fingerprint(*sample.config)).first);
     pool_.erase(*sample.config);
   }
@@ -111,7 +111,7 @@ std::vector<Proposal> Evolution::propose(std::span<const Sample> tried, size_t c
   if (seen_.size() > taken_.size() + kMostDropped) seen_ = taken_;
   breed(tried);
   const int draws = pool_.size() < count ? settings_.draws : first ? 0 : settings_.draws / 20;
-  for (int i = 0; i < draws; ++i) add(terrain_.draw(random_));
+  for (int i = 0; i < draws; ++i) add(source_.draw(random_));
 
   std::vector<Proposal> picks;
   const size_t at_random =
@@ -119,7 +119,7 @@ std::vector<Proposal> Evolution::propose(std::span<const Sample> tried, size_t c
   while (picks.size() < at_random && !pool_.empty())
     picks.push_back(take(random_pick(ranked_pool())));
 
-  std::vector<Sample> pool = ranked_pool();
+  std::vector<Observation> pool = ranked_pool();
   for (; pool.size() > kLargestPool; pool.pop_back()) pool_.erase(Config(*pool.back().config));
   const double daring = settings_.explores && !tried.empty() ? kDaring : 0;
   for (const size_t i : most_promising(tried, pool, count - picks.size(), daring))

@@ -10,23 +10,23 @@ namespace redtune {
 /// from the fastest that were measured. The surrogate picks from it, but for some random picks.
 class Evolution final : public Strategy {
  public:
-  Evolution(Terrain& terrain, const StrategySettings& settings)
-      : terrain_(terrain), settings_(settings), random_(settings.seed) {}
+  Evolution(ConfigSource& source, const StrategySettings& settings)
+      : source_(source), settings_(settings), random_(settings.seed) {}
 
-  std::vector<Proposal> propose(std::span<const Sample> tried, size_t count) override;
+  std::vector<Proposal> propose(std::span<const Observation> tried, size_t count) override;
 
  private:
   void add(std::optional<Proposal> proposal);
   void mutate(const Config& parent);
   void evolve_unmeasured();
-  void breed(std::span<const Sample> tried);
+  void breed(std::span<const Observation> tried);
   /// The pool, the best prediction first.
-  std::vector<Sample> ranked_pool() const;
+  std::vector<Observation> ranked_pool() const;
   /// The best of a family drawn at random from those that have been tried least.
-  const Config& random_pick(const std::vector<Sample>& pool);
+  const Config& random_pick(const std::vector<Observation>& pool);
   Proposal take(const Config& config);
 
-  Terrain& terrain_;
+  ConfigSource& source_;
   StrategySettings settings_;
   Random random_;
   /// Fingerprints of those that have lately been in the pool, and of all taken.

@@ -7,20 +7,20 @@
 namespace redtune {
 namespace {
 
-/// The baselines, which learn nothing: they take configs as the terrain hands them out.
+/// The baselines, which learn nothing: they take configs as their source hands them out.
 class Blind final : public Strategy {
  public:
-  Blind(Terrain& terrain, const StrategySettings& settings)
-      : terrain_(terrain),
+  Blind(ConfigSource& source, const StrategySettings& settings)
+      : source_(source),
         at_random_(settings.kind == StrategyKind::Uniform),
         random_(settings.seed) {}
 
-  std::vector<Proposal> propose(std::span<const Sample> tried, size_t count) override {
+  std::vector<Proposal> propose(std::span<const Observation> tried, size_t count) override {
     constexpr int kMostMisses = 2000;
-    for (const Sample& sample : tried) seen_.insert(fingerprint(*sample.config));
+    for (const Observation& sample : tried) seen_.insert(fingerprint(*sample.config));
     std::vector<Proposal> picks;
     for (int misses = 0; picks.size() < count && misses < kMostMisses;) {
-      std::optional<Proposal> proposal = at_random_ ? terrain_.draw(random_) : terrain_.next();
+      std::optional<Proposal> proposal = at_random_ ? source_.draw(random_) : source_.next();
       if (proposal && seen_.insert(fingerprint(proposal->config)).second)
         picks.push_back(*std::move(proposal));
       else if (at_random_ || !proposal)
@@ -30,7 +30,7 @@ class Blind final : public Strategy {
   }
 
  private:
-  Terrain& terrain_;
+  ConfigSource& source_;
   bool at_random_;
   Random random_;
   std::set<size_t> seen_;
@@ -38,10 +38,10 @@ class Blind final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(Terrain& terrain, const StrategySettings& settings) {
+std::unique_ptr<Strategy> make_strategy(ConfigSource& source, const StrategySettings& settings) {
   if (settings.kind == StrategyKind::Evolutionary)
-    return std::make_unique<Evolution>(terrain, settings);
-  return std::make_unique<Blind>(terrain, settings);
+    return std::make_unique<Evolution>(source, settings);
+  return std::make_unique<Blind>(source, settings);
 }
 
 Config first_pick(Space& space, const Model& model) {
@@ -49,8 +49,8 @@ Config first_pick(Space& space, const Model& model) {
   constexpr size_t kMostKernels = 6;
   const Candidate usual = space.usual();
   if (usual.schedule.kernels.size() > kMostKernels) return usual.config;
-  SpaceTerrain terrain(space, {}, model);
-  const std::vector<Proposal> picks = Evolution(terrain, {}).propose({}, 1);
+  SpaceConfigs source(space, {}, model);
+  const std::vector<Proposal> picks = Evolution(source, {}).propose({}, 1);
   return picks.empty() ? usual.config : picks.front().config;
 }
 

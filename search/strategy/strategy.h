@@ -13,9 +13,9 @@ class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// Up to `count` configs, none of them in `tried` or proposed before. None once the terrain is
+  /// Up to `count` configs, none of them in `tried` or proposed before. None once the source is
   /// spent.
-  virtual std::vector<Proposal> propose(std::span<const Sample> tried, size_t count) = 0;
+  virtual std::vector<Proposal> propose(std::span<const Observation> tried, size_t count) = 0;
 };
 
 enum class StrategyKind : std::uint8_t { Evolutionary, Uniform, Exhaustive };
@@ -27,8 +27,8 @@ struct StrategySettings {
   bool explores = true;  ///< False where times are only predicted, so that nothing can be learnt.
 };
 
-/// The terrain must outlive it. Evolution's first proposal is the model's own best pick.
-std::unique_ptr<Strategy> make_strategy(Terrain& terrain, const StrategySettings& settings);
+/// The source must outlive it. Evolution's first proposal is the model's own best pick.
+std::unique_ptr<Strategy> make_strategy(ConfigSource& source, const StrategySettings& settings);
 
 /// The schedule that the model expects to be fastest.
 Config first_pick(Space& space, const Model& model);

@@ -12,11 +12,11 @@ namespace {
 namespace fs = std::filesystem;
 using Seconds = std::chrono::duration<double>;
 
-/// The processes that run in the desk's folder, as workers do.
-size_t processes_in(const Desk& desk) {
+/// The processes that run in the directory, as workers do.
+size_t processes_in(const TestDirectory& dir) {
   std::error_code error;
   return std::ranges::count_if(fs::directory_iterator("/proc"), [&](const fs::path& process) {
-    return fs::equivalent(process / "cwd", desk / "", error);
+    return fs::equivalent(process / "cwd", dir / "", error);
   });
 }
 
@@ -25,16 +25,16 @@ bool eventually(const std::function<bool()>& holds) {
   return holds();
 }
 
-i64 trials_in(const Desk& desk, const std::string& database) {
-  if (desk.sql(database, "SELECT 1 FROM sqlite_master WHERE name = 'trials'").empty()) return 0;
-  return std::stoll(desk.sql(database, "SELECT count(*) FROM trials"));
+i64 trials_in(const TestDirectory& dir, const std::string& database) {
+  if (dir.sql(database, "SELECT 1 FROM sqlite_master WHERE name = 'trials'").empty()) return 0;
+  return std::stoll(dir.sql(database, "SELECT count(*) FROM trials"));
 }
 
 class Interruption : public testing::Test {
  protected:
-  Interruption() { desk.write("job.json", job_text("x: f32[64, 512]", "y = sum(x, axis=1)")); }
+  Interruption() { dir.write("job.json", job_text("x: f32[64, 512]", "y = sum(x, axis=1)")); }
 
-  Desk desk;
+  TestDirectory dir;
 };
 
 // REDTUNE_TEST_KILLS makes the run longer.
@@ -42,60 +42,60 @@ TEST_F(Interruption, AKillAtAnyMomentLeavesAWholeDatabaseAndNoWorker) {
   const std::vector<std::string> commands = {"tune job.json --db a.db --target h100 --trials 10",
                                              "import table.json --db a.db",
                                              "merge whole.db -o a.db"};
-  desk.output("tune job.json --db whole.db --target h100 --trials 10");
-  desk.output("export --db whole.db --format json -o table.json");
+  dir.output("tune job.json --db whole.db --target h100 --trials 10");
+  dir.output("export --db whole.db --format json -o table.json");
   std::vector<Seconds> lengths;
   for (const std::string& command : commands) {
     const auto start = std::chrono::steady_clock::now();
-    desk.output(command);
+    dir.output(command);
     lengths.emplace_back(std::chrono::steady_clock::now() - start);
   }
 
   Random random(1);
   for (u64 kill_number = 0; kill_number < setting("REDTUNE_TEST_KILLS", 12); ++kill_number) {
-    if (kill_number % 2 == 0) fs::remove(desk / "a.db");
+    if (kill_number % 2 == 0) fs::remove(dir / "a.db");
     const size_t which = kill_number % commands.size();
     const Seconds life = lengths[which] * static_cast<double>(pick(random, 1000)) / 1000;
-    const pid_t process = desk.start(commands[which]);
+    const pid_t process = dir.start(commands[which]);
     // Counting waits for a commit to end, so the kill comes a little later and may land in the
     // next.
     std::this_thread::sleep_for(0.9 * life);
-    const i64 before = trials_in(desk, "a.db");
+    const i64 before = trials_in(dir, "a.db");
     std::this_thread::sleep_for(0.1 * life);
     kill(process, SIGKILL);
-    desk.finish(process);
-    ASSERT_TRUE(eventually([&] { return processes_in(desk) == 0; }));
-    ASSERT_NO_THROW(Database(desk / "a.db", Database::Mode::Write).tables());
-    ASSERT_EQ(desk.sql("a.db", "PRAGMA integrity_check"), "ok");
-    ASSERT_GE(trials_in(desk, "a.db"), before);
+    dir.finish(process);
+    ASSERT_TRUE(eventually([&] { return processes_in(dir) == 0; }));
+    ASSERT_NO_THROW(Database(dir / "a.db", Database::Mode::Write).tables());
+    ASSERT_EQ(dir.sql("a.db", "PRAGMA integrity_check"), "ok");
+    ASSERT_GE(trials_in(dir, "a.db"), before);
   }
-  desk.output(commands[0]);
-  EXPECT_EQ(desk.output("export --db a.db --format json -o -"), desk.read("table.json"));
+  dir.output(commands[0]);
+  EXPECT_EQ(dir.output("export --db a.db --format json -o -"), dir.read("table.json"));
 }
 
 TEST_F(Interruption, CtrlCKeepsTheWork) {
-  const pid_t process = desk.start("tune job.json --db a.db --target h100 --trials 100000");
-  ASSERT_TRUE(eventually([&] { return trials_in(desk, "a.db") > 0; }));
+  const pid_t process = dir.start("tune job.json --db a.db --target h100 --trials 100000");
+  ASSERT_TRUE(eventually([&] { return trials_in(dir, "a.db") > 0; }));
   kill(process, SIGINT);
-  const Result result = desk.finish(process);
+  const Result result = dir.finish(process);
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("the same command resumes"));
-  EXPECT_TRUE(eventually([&] { return processes_in(desk) == 0; }));
+  EXPECT_TRUE(eventually([&] { return processes_in(dir) == 0; }));
 }
 
 TEST_F(Interruption, AFullDiskIsAClearErrorAndLeavesOldFilesWhole) {
   const std::string full = "trap '' XFSZ; ulimit -f 2";
-  desk.output("tune job.json --db a.db --target h100 --trials 2");
-  desk.write("a.bundle", "the old one");
-  const Result exported = desk.run("export --db a.db --format bundle -o a.bundle", full);
+  dir.output("tune job.json --db a.db --target h100 --trials 2");
+  dir.write("a.bundle", "the old one");
+  const Result exported = dir.run("export --db a.db --format bundle -o a.bundle", full);
   EXPECT_EQ(exported.status, 1);
   EXPECT_THAT(exported.err, HasSubstr("cannot write a.bundle"));
-  EXPECT_EQ(desk.read("a.bundle"), "the old one");
+  EXPECT_EQ(dir.read("a.bundle"), "the old one");
 
-  const Result tuned = desk.run("tune job.json --db a.db --target h100 --trials 4", full);
+  const Result tuned = dir.run("tune job.json --db a.db --target h100 --trials 4", full);
   EXPECT_EQ(tuned.status, 1);
   EXPECT_THAT(tuned.err, HasSubstr("a.db: disk"));
-  EXPECT_EQ(read_tables(desk / "a.db").size(), 1);
+  EXPECT_EQ(read_tables(dir / "a.db").size(), 1);
 }
 
 }  // namespace

@@ -7,29 +7,28 @@
 namespace redtune::test {
 namespace {
 
-void copy_fixtures(const Desk& desk) {
-  std::filesystem::copy(REDTUNE_SOURCE_DIR "/tests/fixtures/version1", desk / "");
+void copy_fixtures(const TestDirectory& dir) {
+  std::filesystem::copy(REDTUNE_SOURCE_DIR "/tests/fixtures/version1", dir / "");
 }
 
 TEST(Version1, TheDatabaseBundleAndTableOpenWhole) {
-  const Desk desk;
-  copy_fixtures(desk);
-  desk.output("import table.json --db imported.db");
-  const Json stored = Json::parse(desk.read("table.json")).at("entries");
+  const TestDirectory dir;
+  copy_fixtures(dir);
+  dir.output("import table.json --db imported.db");
+  const Json stored = Json::parse(dir.read("table.json")).at("entries");
   for (const char* file : {"database.db", "kernels.bundle", "imported.db"}) {
-    const std::string exported =
-        desk.output(fmt::format("export --db {} --format json -o -", file));
+    const std::string exported = dir.output(fmt::format("export --db {} --format json -o -", file));
     EXPECT_EQ(Json::parse(exported).at("entries"), stored) << file;
   }
-  const Database database(desk / "database.db", Database::Mode::Read);
+  const Database database(dir / "database.db", Database::Mode::Read);
   for (const Table& table : database.tables())
     EXPECT_EQ(database.trials(study_of(table)).size(), 10);
 }
 
 TEST(Version1, ItsConfigsStillGiveRightKernels) {
-  const Desk desk;
-  copy_fixtures(desk);
-  EXPECT_THAT(desk.output("verify --db kernels.bundle --backend cpu --max-bytes 100kB"),
+  const TestDirectory dir;
+  copy_fixtures(dir);
+  EXPECT_THAT(dir.output("verify --db kernels.bundle --backend cpu --max-bytes 100kB"),
               testing::MatchesRegex("rmsnorm: right.*sum_all_64k: right.*"));
 }
 

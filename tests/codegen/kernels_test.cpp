@@ -175,7 +175,7 @@ TEST(Checks, CatchFaultsThatArePutIn) {
       {"flat tile", "\n  sync_block();\n  Array", "\n  Array"},
       {"lanes", "int j = v[0].kSize - 1; j >= 0; --j", "int j = 0; j < v[0].kSize; ++j"},
       {"last block", "ticket >= last ? 0 : ticket + 1", "ticket + 1"},
-      {"cluster", "  await_mail(mailbox);", ""},
+      {"cluster", "  mbarrier_wait(mbarrier);", ""},
       {"cluster", "if (First) cluster_await_peers();\n    for (int peer", "for (int peer"},
       {"peeled stream", "const Index head = minimum<Index>(",
        "const Index head = 1 + minimum<Index>("}};

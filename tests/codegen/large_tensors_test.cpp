@@ -39,7 +39,7 @@ class GpuLargeTensors : public NeedsGpu {
     i64 bits = 0;
     device.copy(&bits, last_element(1), size_of(type));
     device.synchronize();
-    const reference::Cell cell = reference::read_element(type, &bits, 0);
+    const reference::Number cell = reference::read_element(type, &bits, 0);
     return is_exact(type) ? static_cast<double>(cell.whole) : cell.re;
   }
 };

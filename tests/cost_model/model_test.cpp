@@ -64,12 +64,12 @@ TEST(Surrogate, LearnsFromTheJobsOwnTrials) {
                                        config(2, "none"),    config(4, "none"),
                                        config(8, "cluster"), config(8, "none")};
   const auto sample = [&](size_t i, double predicted, double time) {
-    return Sample{&configs[i], {predicted, 0.1}, time};
+    return Observation{&configs[i], {predicted, 0.1}, time};
   };
-  const std::vector<Sample> untried = {sample(4, 10, 0), sample(5, 10.2, 0)};
+  const std::vector<Observation> untried = {sample(4, 10, 0), sample(5, 10.2, 0)};
   EXPECT_THAT(most_promising({}, untried, 1, 0), ElementsAre(0));
-  const std::vector<Sample> tried = {sample(0, 10, 13), sample(1, 10, 13), sample(2, 10, 10),
-                                     sample(3, 10, 10)};
+  const std::vector<Observation> tried = {sample(0, 10, 13), sample(1, 10, 13), sample(2, 10, 10),
+                                          sample(3, 10, 10)};
   EXPECT_THAT(most_promising(tried, untried, 1, 0), ElementsAre(1));
 }
 

@@ -26,11 +26,11 @@ Trial trial(i64 warps) { return {"", "", {{"warp_num", warps}}, "hash", "ok", 2.
 double time_in(const Table& table) { return table.entries[0].timings[0].time_us; }
 
 TEST(Database, KeepsEveryTrialInOrderAndStudiesApart) {
-  const Desk desk;
-  Database(desk / "a.db", Write)
+  const TestDirectory dir;
+  Database(dir / "a.db", Write)
       .add_trials(study(),
                   {trial(2), {"", "", {}, "hash", "fault", {}, "it's \"broken\""}, trial(2)});
-  const Database database(desk / "a.db", Read);
+  const Database database(dir / "a.db", Read);
   const std::vector<Trial> trials = database.trials(study());
   ASSERT_EQ(trials.size(), 3);
   EXPECT_EQ(trials[0].time_us, 2.5);
@@ -42,27 +42,27 @@ TEST(Database, KeepsEveryTrialInOrderAndStudiesApart) {
 }
 
 TEST(Database, TrialsThatCouldNotBeWrittenGoWithTheNextOnes) {
-  const Desk desk;
-  Database database(desk / "a.db", Write);
-  desk.sql("a.db",
-           "CREATE TRIGGER fault BEFORE INSERT ON trials BEGIN SELECT raise(ABORT, 'no'); END");
+  const TestDirectory dir;
+  Database database(dir / "a.db", Write);
+  dir.sql("a.db",
+          "CREATE TRIGGER fault BEFORE INSERT ON trials BEGIN SELECT raise(ABORT, 'no'); END");
   EXPECT_THROW(database.add_trials(study(), {trial(1)}), WorkError);
-  desk.sql("a.db", "DROP TRIGGER fault");
+  dir.sql("a.db", "DROP TRIGGER fault");
   database.add_trials(study(), {trial(2)});
   EXPECT_EQ(database.trials(study()).size(), 2);
 }
 
 TEST(Database, APredictionNeverReplacesAMeasurement) {
-  const Desk desk;
-  Database database(desk / "a.db", Write);
+  const TestDirectory dir;
+  Database database(dir / "a.db", Write);
   EXPECT_TRUE(database.publish(made_up_table(sum_of("f32[64]"), Basis::Measured, 5)));
   EXPECT_FALSE(database.publish(made_up_table(sum_of("f32[64]"), Basis::Predicted, 1)));
   EXPECT_EQ(time_in(database.tables().at(0)), 5);
 }
 
 TEST(Database, ANameBelongsToItsLatestDefinition) {
-  const Desk desk;
-  Database database(desk / "a.db", Write);
+  const TestDirectory dir;
+  Database database(dir / "a.db", Write);
   database.publish(made_up_table(sum_of("f32[64]")));
   database.publish(made_up_table(sum_of("f32[65]"), Basis::Predicted));
   EXPECT_THAT(database.tables(),
@@ -70,44 +70,44 @@ TEST(Database, ANameBelongsToItsLatestDefinition) {
 }
 
 TEST(Database, SixteenProcessesLoseNoRow) {
-  const Desk desk;
+  const TestDirectory dir;
   std::vector<pid_t> children;
   for (i64 i = 0; i < 16; ++i) {
     if (children.emplace_back(fork()) != 0) continue;
     for (int j = 0; j < 5; ++j)
-      Database(desk / "a.db", Write).add_trials(study(), {trial(i), trial(i)});
+      Database(dir / "a.db", Write).add_trials(study(), {trial(i), trial(i)});
     _exit(0);
   }
-  for (const pid_t child : children) EXPECT_EQ(desk.finish(child).status, 0);
-  EXPECT_EQ(Database(desk / "a.db", Read).trials(study()).size(), 160);
+  for (const pid_t child : children) EXPECT_EQ(dir.finish(child).status, 0);
+  EXPECT_EQ(Database(dir / "a.db", Read).trials(study()).size(), 160);
 }
 
 TEST(Database, IsReadFromAReadOnlyFolder) {
   constexpr uid_t kNobody = 65534;
-  const Desk desk;
-  Database(desk / "a.db", Write).publish(made_up_table(sum_of("f32[64]")));
-  ASSERT_EQ(chmod((desk / "a.db").c_str(), 0444), 0);
-  ASSERT_EQ(chmod((desk / "").c_str(), 0555), 0);
+  const TestDirectory dir;
+  Database(dir / "a.db", Write).publish(made_up_table(sum_of("f32[64]")));
+  ASSERT_EQ(chmod((dir / "a.db").c_str(), 0444), 0);
+  ASSERT_EQ(chmod((dir / "").c_str(), 0555), 0);
   const pid_t child = fork();
   // Permissions do not bind root.
   if (child == 0)
-    _exit((geteuid() != 0 || setuid(kNobody) == 0) && read_tables(desk / "a.db").size() == 1 ? 0
-                                                                                             : 1);
-  EXPECT_EQ(desk.finish(child).status, 0);
-  fs::permissions(desk / "", fs::perms::owner_all);
+    _exit((geteuid() != 0 || setuid(kNobody) == 0) && read_tables(dir / "a.db").size() == 1 ? 0
+                                                                                            : 1);
+  EXPECT_EQ(dir.finish(child).status, 0);
+  fs::permissions(dir / "", fs::perms::owner_all);
 }
 
 TEST(Files, ForeignNewerAndTruncatedOnesAreRefusedByNameAndLeftAlone) {
-  const Desk desk;
+  const TestDirectory dir;
   const Table table = made_up_table(sum_of("f32[64]"));
-  for (const char* name : {"newer.db", "whole.db"}) Database(desk / name, Write).publish(table);
-  desk.sql("newer.db", "PRAGMA user_version = 2");
-  desk.sql("foreign.db", "CREATE TABLE mine (x)");
-  desk.write("text.db", "These are my notes, and no database at all.");
-  desk.write("cut.db", desk.read("whole.db").substr(0, 9000));
+  for (const char* name : {"newer.db", "whole.db"}) Database(dir / name, Write).publish(table);
+  dir.sql("newer.db", "PRAGMA user_version = 2");
+  dir.sql("foreign.db", "CREATE TABLE mine (x)");
+  dir.write("text.db", "These are my notes, and no database at all.");
+  dir.write("cut.db", dir.read("whole.db").substr(0, 9000));
   const std::string bundle = encode_bundle({table});
-  desk.write("cut.bundle", bundle.substr(0, bundle.size() - 1));
-  desk.write("newer.bundle", std::string(bundle).replace(15, 1, "2"));
+  dir.write("cut.bundle", bundle.substr(0, bundle.size() - 1));
+  dir.write("newer.bundle", std::string(bundle).replace(15, 1, "2"));
 
   const std::map<std::string, std::string> reasons = {{"newer.db", "upgrade"},
                                                       {"foreign.db", "not a redtune database"},
@@ -116,12 +116,12 @@ TEST(Files, ForeignNewerAndTruncatedOnesAreRefusedByNameAndLeftAlone) {
                                                       {"cut.bundle", "truncated"},
                                                       {"newer.bundle", "upgrade"}};
   for (const auto& [name, reason] : reasons) {
-    const fs::path path = desk / name;
-    const std::string before = desk.read(name);
+    const fs::path path = dir / name;
+    const std::string before = dir.read(name);
     EXPECT_THAT(input_error([&] { read_tables(path); }),
                 testing::AllOf(HasSubstr(name), HasSubstr(reason)));
     EXPECT_THROW(Database(path, Write).publish(table), InputError) << name;
-    EXPECT_EQ(desk.read(name), before) << name;
+    EXPECT_EQ(dir.read(name), before) << name;
   }
 }
 
@@ -149,13 +149,13 @@ class Merge : public testing::Test {
  protected:
   fs::path file(const std::string& name, Table table, const std::string& gpu = "h100") {
     table.target = target(gpu);
-    Database database(desk / name, Write);
+    Database database(dir / name, Write);
     database.publish(table);
     database.add_trials(study(), {trial(1), trial(2)});
-    return desk / name;
+    return dir / name;
   }
 
-  Desk desk;
+  TestDirectory dir;
 };
 
 TEST_F(Merge, IsIdempotentAndIndependentOfOrder) {
@@ -166,7 +166,7 @@ TEST_F(Merge, IsIdempotentAndIndependentOfOrder) {
                                   file("d.db", made_up_table(w, Basis::Predicted, 9), "l4")};
   int number = 0;
   do {
-    const fs::path output = desk / fmt::format("{}.db", ++number);
+    const fs::path output = dir / fmt::format("{}.db", ++number);
     for (int times = 0; times < 2; ++times) {
       merge_databases(inputs, output);
       const Database merged(output, Read);
@@ -180,7 +180,7 @@ TEST_F(Merge, IsIdempotentAndIndependentOfOrder) {
 TEST_F(Merge, CanTakeOneGpusTables) {
   const Table table = made_up_table(sum_of("f32[64]"));
   const std::vector<Table> merged =
-      merge_databases({file("a.db", table), file("b.db", table, "l4")}, desk / "out.db", "l4");
+      merge_databases({file("a.db", table), file("b.db", table, "l4")}, dir / "out.db", "l4");
   ASSERT_EQ(merged.size(), 1);
   EXPECT_EQ(merged[0].target.name, "NVIDIA L4");
 }
@@ -188,9 +188,9 @@ TEST_F(Merge, CanTakeOneGpusTables) {
 TEST_F(Merge, RefusesTwoDefinitionsUnderOneName) {
   const std::vector<fs::path> inputs = {file("a.db", made_up_table(sum_of("f32[64]"))),
                                         file("b.db", made_up_table(sum_of("f32[65]")))};
-  EXPECT_THAT(input_error([&] { merge_databases(inputs, desk / "out.db"); }),
+  EXPECT_THAT(input_error([&] { merge_databases(inputs, dir / "out.db"); }),
               testing::AllOf(HasSubstr("a.db"), HasSubstr("b.db")));
-  EXPECT_FALSE(fs::exists(desk / "out.db"));
+  EXPECT_FALSE(fs::exists(dir / "out.db"));
 }
 
 }  // namespace

@@ -22,13 +22,13 @@ class Meters : public OnEachBackend {
     static const std::atomic<bool> kNeverWait = true;
     const Workload w = workload("x: f32[16384, 4096]", "y = sum(x, axis=1)");
     const Experiment load{{}, {kernels(w, "for (int i = 0; i < 1000; ++i) __nanosleep(1000);")}, 9};
-    auto meter = std::make_unique<Meter>(
-        Meter::Settings{.program = redtune_program(), .interrupt = &kNeverWait}, compilers);
-    meter->measure(w, load);
+    auto client = std::make_unique<MeasureClient>(
+        MeasureClient::Settings{.program = redtune_program(), .interrupt = &kNeverWait}, compilers);
+    client->measure(w, load);
     const auto end = std::chrono::steady_clock::now() + duration;
-    return std::jthread([=, meter = std::move(meter)](const std::stop_token& stop) {
+    return std::jthread([=, client = std::move(client)](const std::stop_token& stop) {
       while (!stop.stop_requested() && std::chrono::steady_clock::now() < end)
-        meter->measure(w, load);
+        client->measure(w, load);
     });
   }
 };
@@ -36,49 +36,51 @@ INSTANTIATE_ON_EACH_BACKEND(Meters);
 
 TEST_P(Meters, RecordWrongFaultyAndEndlessKernelsAndGoOn) {
   CompilePool compilers(redtune_program(), GetParam());
-  Meter meter({redtune_program(), 0, target(), std::chrono::seconds(on_gpu() ? 1 : 4)}, compilers);
+  MeasureClient client({redtune_program(), 0, target(), std::chrono::seconds(on_gpu() ? 1 : 4)},
+                       compilers);
   const Workload w = workload("x: f32[64, 32]", "y = sum(x, axis=1)");
   const auto status = [&](const std::string& line) {
-    return meter.measure(w, {{}, {kernels(w, line)}, 3}).status;
+    return client.measure(w, {{}, {kernels(w, line)}, 3}).status;
   };
   EXPECT_EQ(status("if (blockIdx.x % 2) return;"), "wrong");
   EXPECT_EQ(status("store_one(out_y + (1LL << 44), 1.f);"), "fault");
   EXPECT_EQ(status("while (*(volatile const f32*)in_x != 99) {}"), "timeout");
-  EXPECT_THAT(meter.measure(w, {{}, {kernels(w)}, 3}).times_us, ElementsAre(testing::Gt(0)));
-  EXPECT_THAT(meter.floor_us(w, {}), testing::Optional(testing::Gt(0)));
+  EXPECT_THAT(client.measure(w, {{}, {kernels(w)}, 3}).times_us, ElementsAre(testing::Gt(0)));
+  EXPECT_THAT(client.floor_us(w, {}), testing::Optional(testing::Gt(0)));
 }
 
 TEST_P(Meters, GiveEveryCandidateTheOriginalInPlaceInputs) {
   CompilePool compilers(redtune_program(), GetParam());
-  Meter meter({redtune_program(), 0, target()}, compilers);
+  MeasureClient client({redtune_program(), 0, target()}, compilers);
   const Workload w = workload("x: f32[8, 32]", "y = x + sum(x, axis=1, keepdims=True)",
                               R"("in_place": {"y": "x"})");
   const Experiment experiment{{}, {kernels(w)}, 3};
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(meter.measure(w, experiment).status, "ok");
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(client.measure(w, experiment).status, "ok");
 }
 
 TEST_P(Meters, MemoryThatRunsOutIsAnErrorOfTheJob) {
   if (!on_gpu()) GTEST_SKIP() << "the host may overcommit";
   CompilePool compilers(redtune_program(), GetParam());
-  Meter meter({redtune_program(), 0, target()}, compilers);
+  MeasureClient client({redtune_program(), 0, target()}, compilers);
   const Workload w = workload("x: f32[2**40]", "y = sum(x)");
-  EXPECT_THAT([&] { meter.measure(w, {{}, {kernels(w)}, 3}); },
+  EXPECT_THAT([&] { client.measure(w, {{}, {kernels(w)}, 3}); },
               testing::ThrowsMessage<WorkError>(HasSubstr("out of memory")));
 }
 
 TEST_P(Meters, AnotherProcessOnTheGpuNeverGivesAWrongTime) {
   if (!on_gpu()) GTEST_SKIP() << "the host's times are never steady";
   CompilePool compilers(redtune_program(), GetParam());
-  Meter meter({.program = redtune_program(), .patience = std::chrono::seconds(0)}, compilers);
+  MeasureClient client({.program = redtune_program(), .patience = std::chrono::seconds(0)},
+                       compilers);
   // The replays of the first fit into one turn on the GPU, and those of the second do not.
   for (const char* input : {"x: f32[4096, 4096]", "x: f32[2**18, 4096]"}) {
     const Workload w = workload(input, "y = sum(x, axis=1)");
     Experiment experiment{{}, {kernels(w)}, 3};
-    const double quiet_us = meter.measure(w, experiment).times_us.at(0);
+    const double quiet_us = client.measure(w, experiment).times_us.at(0);
     const std::jthread other = keep_busy(compilers, std::chrono::hours(1));
     for (int i = 0; i < 12; ++i) {
       if (i % 4 == 0 && i > 0) experiment.hopeless_us = quiet_us * (i == 4 ? 1.3 : 0.1);
-      const Measurement shared = meter.measure(w, experiment);
+      const Measurement shared = client.measure(w, experiment);
       if (shared.status == "disturbed") continue;
       EXPECT_THAT(shared.times_us, ElementsAre(testing::Lt(1.3 * quiet_us))) << input << ", " << i;
     }
@@ -89,14 +91,14 @@ TEST_P(Meters, RepeatATrialUntilTheOtherProcessHasLeft) {
   if (!on_gpu()) GTEST_SKIP() << "the host's times are never steady";
   CompilePool compilers(redtune_program(), GetParam());
   std::atomic<bool> interrupt = true;
-  Meter meter({.program = redtune_program(), .interrupt = &interrupt}, compilers);
+  MeasureClient client({.program = redtune_program(), .interrupt = &interrupt}, compilers);
   const Workload w = workload("x: f32[2**18, 4096]", "y = sum(x, axis=1)");
   const Experiment experiment{{}, {kernels(w)}, 3};
-  const double quiet_us = meter.measure(w, experiment).times_us.at(0);
+  const double quiet_us = client.measure(w, experiment).times_us.at(0);
   const std::jthread other = keep_busy(compilers, std::chrono::seconds(2));
-  EXPECT_EQ(meter.measure(w, experiment).message, "another process is using the GPU");
+  EXPECT_EQ(client.measure(w, experiment).message, "another process is using the GPU");
   interrupt = false;
-  EXPECT_THAT(meter.measure(w, experiment).times_us, ElementsAre(testing::Lt(1.3 * quiet_us)));
+  EXPECT_THAT(client.measure(w, experiment).times_us, ElementsAre(testing::Lt(1.3 * quiet_us)));
 }
 
 }  // namespace

@@ -12,11 +12,11 @@ class CInterface : public testing::Test {
   CInterface() {
     const Workload w =
         workload("x: bf16[M, 64]; s: f32", "y = sum(x * s, axis=1)", R"("dims": {"M": [1, 100]})");
-    desk.write("a.bundle", encode_bundle({made_up_table(w, Basis::Measured, 5, 10)}));
+    dir.write("a.bundle", encode_bundle({made_up_table(w, Basis::Measured, 5, 10)}));
   }
 
-  Desk desk;
-  std::string path = desk / "a.bundle";
+  TestDirectory dir;
+  std::string path = dir / "a.bundle";
 };
 
 TEST_F(CInterface, LooksUpWithoutAGpu) {

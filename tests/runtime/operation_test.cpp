@@ -136,22 +136,22 @@ TEST_P(Operations, VerifyFindsBucketsThatSumInDifferentOrders) {
 }
 
 TEST_P(Operations, RecordedShapesAreWhatTuneReads) {
-  const Desk desk;
+  const TestDirectory dir;
   const Workload w = workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 64]})");
-  Database(desk / "a.db", Database::Mode::Write)
+  Database(dir / "a.db", Database::Mode::Write)
       .publish(rig().table(w, {{Domain::tuned(w.signature), {}}}));
-  setenv("REDTUNE_RECORD", (desk / "shapes.jsonl").c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  setenv("REDTUNE_RECORD", (dir / "shapes.jsonl").c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
   {
     std::unique_ptr<Device> device = on_gpu() ? open_gpu(0) : open_cpu(target(), 1);
     Device& borrowed = *device;
-    const Library library(desk / "a.db", std::move(device));
+    const Library library(dir / "a.db", std::move(device));
     const Arguments arguments(borrowed, w.signature, {64});
     const CheckedWorkspace workspace(borrowed);
     for (const i64 m : {7, 64, 7}) library.find("w").launch(workspace.call({m}, arguments));
     borrowed.synchronize();
   }
   unsetenv("REDTUNE_RECORD");  // NOLINT(concurrency-mt-unsafe)
-  EXPECT_EQ(read_shapes(desk / "shapes.jsonl", {w})["w"], (ShapeWeights{{{7}, 2}, {{64}, 1}}));
+  EXPECT_EQ(read_shapes(dir / "shapes.jsonl", {w})["w"], (ShapeWeights{{{7}, 2}, {{64}, 1}}));
 }
 
 }  // namespace

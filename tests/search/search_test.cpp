@@ -14,8 +14,8 @@ namespace {
 
 std::vector<Config> proposals(const Workload& w, StrategyKind kind, size_t count) {
   Space space = space_of(w);
-  SpaceTerrain terrain(space, {}, {});
-  const std::unique_ptr<Strategy> strategy = make_strategy(terrain, {.kind = kind, .draws = 50});
+  SpaceConfigs source(space, {}, {});
+  const std::unique_ptr<Strategy> strategy = make_strategy(source, {.kind = kind, .draws = 50});
   std::vector<Config> all;
   for (size_t before = 1; all.size() < count && std::exchange(before, all.size()) != all.size();) {
     for (const Proposal& proposal : strategy->propose({}, 16)) all.push_back(proposal.config);
@@ -36,10 +36,10 @@ TEST(Strategies, NeverRepeatAndStayWithinWhatTheExhaustiveOneLists) {
   }
 }
 
-TEST(Grid, CoversTheRangeExactlyAndGivesHotValuesTheirOwnBuckets) {
+TEST(BucketGrid, CoversTheRangeExactlyAndGivesHotValuesTheirOwnBuckets) {
   const Workload w = workload("x: f32[M, N]", "y = sum(x, axis=1)",
                               R"("dims": {"M": {"range": [1, 70], "hot": [8, 33]}, "N": [3, 90]})");
-  const Grid grid = make_grid(w.signature, {{{50, 20}, 100}}, 60, kMaxI32);
+  const BucketGrid grid = make_grid(w.signature, {{{50, 20}, 100}}, 60, kMaxI32);
   for (i64 i = 0; i < i64{70} * 88; ++i) {
     const Point point = {1 + i / 88, 3 + i % 88};
     ASSERT_EQ(std::ranges::count_if(grid.cells,
@@ -58,7 +58,7 @@ TEST(Grid, CoversTheRangeExactlyAndGivesHotValuesTheirOwnBuckets) {
     })) << hot;
 }
 
-TEST(Grid, DoesNotTimeCornersPastTheLimit) {
+TEST(BucketGrid, DoesNotTimeCornersPastTheLimit) {
   const Workload w = workload("x: f32[M, N]", "y = sum(x, axis=1)",
                               R"("dims": {"M": [1, 1000000], "N": [1, 1000000]})");
   int untimed = 0;
@@ -72,13 +72,13 @@ TEST(Grid, DoesNotTimeCornersPastTheLimit) {
   EXPECT_GT(untimed, 0);
 }
 
-TEST(Kin, OffersTheNearestShapeOfTheSameProgram) {
+TEST(WarmStart, OffersTheNearestShapeOfTheSameProgram) {
   const auto rows = [](const char* type) { return workload(type, "y = sum(x, axis=1)"); };
   const std::vector<Table> tables = {
       made_up_table(rows("x: f32[2000000, 8]")), made_up_table(rows("x: f32[8, 2000000]")),
       made_up_table(workload("x: f32[9, 1000000]", "y = max(x, axis=0)"))};
   const Workload w = rows("x: f32[9, 1000000]");
-  EXPECT_THAT(Kin(w, target(), tables).near({}, 3),
+  EXPECT_THAT(WarmStart(w, target(), tables).near({}, 3),
               ElementsAre(tables[1].entries[0].config, tables[0].entries[0].config));
 }
 
@@ -98,21 +98,21 @@ TEST(Builder, CompilesASharedKernelOnce) {
 
 TEST(DomainSearch, KeepsTheCodeOfOnlyItsBestAttempts) {
   const Workload w = workload("x: f32[8, 256]", "y = sum(x, axis=1)");
-  const Desk desk;
-  Database database(desk / "a.db", Database::Mode::Write);
+  const TestDirectory dir;
+  Database database(dir / "a.db", Database::Mode::Write);
   CompilePool compilers(redtune_program(), Backend::Gpu);
   Progress progress;
-  Lab lab(w, {target(), compilers, nullptr, database, progress});
-  DomainSearch search(w, lab, Domain::tuned(w.signature),
+  TrialRunner runner(w, {target(), compilers, nullptr, database, progress});
+  DomainSearch search(w, runner, Domain::tuned(w.signature),
                       {.strategy = {}, .model = {}, .most_in_the_running = 3});
   search.begin({});
-  const Build cinn = lab.builder().generate(cinn_default(search.space()));
+  const Build cinn = runner.builder().generate(cinn_default(search.space()));
   search.run({.trials = 16});
   EXPECT_EQ(search.trials(), 16);
   EXPECT_EQ(search.ranking().size(), 3);
-  for (const Attempt* best : search.ranking()) lab.builder().compile(*best->build).wait();
+  for (const Attempt* best : search.ranking()) runner.builder().compile(*best->build).wait();
   EXPECT_EQ(compilers.compiles(), 16);
-  lab.builder().compile(cinn).wait();
+  runner.builder().compile(cinn).wait();
   EXPECT_EQ(compilers.compiles(), 17);
 }
 
@@ -121,18 +121,18 @@ class Tuning : public OnEachBackend {
  protected:
   Outcome tune(const Workload& w, i64 trials) {
     CompilePool compilers(redtune_program(), GetParam());
-    Meter meter({redtune_program(), 0, target()}, compilers);
+    MeasureClient client({redtune_program(), 0, target()}, compilers);
     progress.trials = 0;
     const Outcome outcome =
-        tune_job({w}, {{meter.target(), compilers, &meter, database, progress}},
+        tune_job({w}, {{client.target(), compilers, &client, database, progress}},
                  {.trials = trials, .model = Model::shipped()}, [](const Outcome&) {})
             .at(0);
     EXPECT_EQ(outcome.error, "");
     return outcome;
   }
 
-  Desk desk;
-  Database database{desk / "a.db", Database::Mode::Write};
+  TestDirectory dir;
+  Database database{dir / "a.db", Database::Mode::Write};
   Progress progress;
 };
 INSTANTIATE_ON_EACH_BACKEND(Tuning);
@@ -151,10 +151,10 @@ TEST_P(Tuning, StartsWithCinnsDefaultAndResumes) {
 TEST_P(Tuning, AfterAnUpgradeTimesOnlyTheBestFewAgain) {
   const Workload w = workload("x: f32[8, 256]", "y = sum(x, axis=1)");
   tune(w, 14);
-  desk.sql("a.db", "UPDATE studies SET nvrtc = '12.0'");
+  dir.sql("a.db", "UPDATE studies SET nvrtc = '12.0'");
   tune(w, 14);
   EXPECT_THAT(progress.trials.load(), testing::AllOf(testing::Ge(6), testing::Le(8)));
-  desk.sql("a.db", "UPDATE trials SET source = 'of other code'");
+  dir.sql("a.db", "UPDATE trials SET source = 'of other code'");
   tune(w, 14);
   EXPECT_GE(progress.trials, 6);
 }
@@ -172,12 +172,13 @@ TEST_P(Tuning, InvariantBucketsGiveTheSameBitsAtEveryBatchSize) {
 TEST_P(Tuning, SeveralDevicesShareAJobAndItsDatabase) {
   if (on_gpu()) GTEST_SKIP() << "two workers on one GPU would disturb each other";
   CompilePool compilers(redtune_program(), GetParam());
-  std::deque<Meter> meters;
+  std::deque<MeasureClient> clients;
   std::array<Progress, 2> counts;
-  std::vector<Equipment> devices;
+  std::vector<TuneContext> devices;
   for (Progress& count : counts) {
-    Meter& meter = meters.emplace_back(Meter::Settings{redtune_program(), 0, target()}, compilers);
-    devices.push_back({meter.target(), compilers, &meter, database, count});
+    MeasureClient& client =
+        clients.emplace_back(MeasureClient::Settings{redtune_program(), 0, target()}, compilers);
+    devices.push_back({client.target(), compilers, &client, database, count});
   }
   tune_job({workload("x: f32[8, 256]", "y = sum(x, axis=1)"),
             workload("x: f32[8, 256]", "y = sum(x, axis=0)", R"("name": "v")")},

@@ -22,7 +22,7 @@ u64 setting(const char* name, u64 usual) {
   return text != nullptr ? std::stoull(text) : usual;
 }
 
-pid_t Desk::start(const std::string& arguments, const std::string& before) const {
+pid_t TestDirectory::start(const std::string& arguments, const std::string& before) const {
   std::array<std::string, 3> words = {
       "sh", "-c",
       fmt::format("cd '{}'; exec >$$.out 2>$$.err; {}; exec '{}' {}", (folder_ / "").string(),
@@ -33,7 +33,7 @@ pid_t Desk::start(const std::string& arguments, const std::string& before) const
   return process;
 }
 
-Result Desk::finish(pid_t process) const {
+Result TestDirectory::finish(pid_t process) const {
   int status = 0;
   waitpid(process, &status, 0);
   const auto stream = [&](const char* kind) {
@@ -44,13 +44,13 @@ Result Desk::finish(pid_t process) const {
           stream("err")};
 }
 
-std::string Desk::output(const std::string& arguments) const {
+std::string TestDirectory::output(const std::string& arguments) const {
   const Result result = run(arguments);
   EXPECT_EQ(result.status, 0) << arguments << '\n' << result.err;
   return result.out;
 }
 
-std::string Desk::sql(std::string_view database, const std::string& statement) const {
+std::string TestDirectory::sql(std::string_view database, const std::string& statement) const {
   const SQLite::Database sql(folder_ / database, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
                              10'000);
   SQLite::Statement row(sql, statement);

@@ -23,7 +23,7 @@ struct Result {
 };
 
 /// A folder that commands run in.
-class Desk {
+class TestDirectory {
  public:
   std::filesystem::path operator/(std::string_view name) const { return folder_ / name; }
   void write(std::string_view name, std::string_view bytes) const {

@@ -23,8 +23,8 @@ std::string to_bytes(DType type, const std::vector<double>& values, i64 count) {
 std::vector<double> from_bytes(DType type, const std::string& bytes) {
   std::vector<double> values(bytes.size() / sizeof(double));
   for (i64 i = 0; i < std::ssize(values); ++i) {
-    const reference::Cell cell = reference::read_element(type, bytes.data(), i);
-    values[i] = is_exact(type) ? static_cast<double>(cell.whole) : cell.re;
+    const reference::Number element = reference::read_element(type, bytes.data(), i);
+    values[i] = is_exact(type) ? static_cast<double>(element.whole) : element.re;
   }
   return values;
 }
@@ -61,7 +61,7 @@ std::string Rig::check(const Workload& workload, const Plan& plan, const std::st
     const std::unique_ptr<Binary> loaded = device_->load(binary);
     Launcher launcher(workload.signature, plan);
     launcher.bind(*device_, *loaded);
-    return Bench(tasks_, workload, point, shift, {Integers, Normal, Special}).check(launcher);
+    return Benchmark(tasks_, workload, point, shift, {Integers, Normal, Special}).check(launcher);
   } catch (const WorkError& error) {
     return error.what();
   }
