@@ -16,11 +16,12 @@ template <class... Offsets> DEV void join_cluster(Offsets... scratch) {
 /// Writes `state` where block `peer` has `to`.
 template <class State> DEV void post(const State& state, State* to, u64* mbarrier, int peer) {
   const auto words = bit_cast<Array<u32, sizeof(State) / 4>>(state);
-  UNROLL for (int w = 0; w < words.kSize; ++w) st_async(words[w], reinterpret_cast<u32*>(to) + w, mbarrier, peer);
+  UNROLL for (int w = 0; w < words.kSize; ++w)
+    st_async(words[w], reinterpret_cast<u32*>(to) + w, mbarrier, peer);
 }
 
-/// Returns whether this block now holds the cluster's states: all do if `Broadcast`, else the first.
-/// `First` marks the first combine since join_cluster().
+/// Returns whether this block now holds the cluster's states: all do if `Broadcast`, else the
+/// first. `First` marks the first combine since join_cluster().
 template <class Team, int Blocks, bool First, bool Broadcast, class State, int N>
 DEV bool combine_cluster(Array<State, N>& states, State* scratch) {
   constexpr int kSlots = N * Team::kRows, kReceivers = Broadcast ? Blocks : 1;
@@ -33,13 +34,15 @@ DEV bool combine_cluster(Array<State, N>& states, State* scratch) {
     if (First) cluster_await_peers();
     for (int slot = Team::thread(); slot < kSlots; slot += Team::kThreads) {
       const State state = merge_pairwise<Team::kWarps>(scratch + slot, kSlots);
-      UNROLL for (int peer = 0; peer < kReceivers; ++peer) post(state, own + slot, mbarrier, peer);
+      UNROLL for (int peer = 0; peer < kReceivers; ++peer)
+        post(state, own + slot, mbarrier, peer);
     }
   } else {
     combine_block<Team>(states, scratch);
     if (First) cluster_await_peers();
     for (int peer = Team::lane(); peer < kReceivers; peer += Team::kLanes) {
-      UNROLL for (int i = 0; i < N; ++i) post(states[i], own + i * Team::kRows + Team::row(), mbarrier, peer);
+      UNROLL for (int i = 0; i < N; ++i)
+        post(states[i], own + i * Team::kRows + Team::row(), mbarrier, peer);
     }
   }
   if (!Broadcast && blockIdx.y != 0) return false;

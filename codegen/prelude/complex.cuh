@@ -24,7 +24,8 @@ template <class T> struct Complex {
     const bool wide = abs(z.re) >= abs(z.im);
     const T ratio = wide ? z.im / z.re : z.re / z.im;
     const T scale = wide ? z.re + z.im * ratio : z.im + z.re * ratio;
-    return wide ? Complex((re + im * ratio) / scale, (im - re * ratio) / scale) : Complex((re * ratio + im) / scale, (im * ratio - re) / scale);
+    return wide ? Complex((re + im * ratio) / scale, (im - re * ratio) / scale)
+                : Complex((re * ratio + im) / scale, (im * ratio - re) / scale);
   }
 };
 using c64 = Complex<f32>;
@@ -43,11 +44,14 @@ template <class T> DEV Complex<T> exp(Complex<T> z) {
   const f64 size = exp(f64(z.re));
   return {T(size * ::cos(f64(z.im))), z.im == 0 ? z.im : T(size * ::sin(f64(z.im)))};
 }
-template <class T> DEV Complex<T> log(Complex<T> z) { return {T(log(abs(c128(z)))), T(::atan2(f64(z.im), f64(z.re)))}; }
+template <class T> DEV Complex<T> log(Complex<T> z) {
+  return {T(log(abs(c128(z)))), T(::atan2(f64(z.im), f64(z.re)))};
+}
 template <class T> DEV Complex<T> sqrt(Complex<T> z) {
   const f64 large = sqrt(abs(c128(z)) / 2 + abs(f64(z.re)) / 2);
   const f64 small = large == 0 ? 0 : abs(f64(z.im)) / (2 * large);
-  return z.re >= 0 ? Complex<T>(T(large), copysign(T(small), z.im)) : Complex<T>(T(small), copysign(T(large), z.im));
+  return z.re >= 0 ? Complex<T>(T(large), copysign(T(small), z.im))
+                   : Complex<T>(T(small), copysign(T(large), z.im));
 }
 template <class T> DEV Complex<T> tanh(Complex<T> z) {
   const f64 t = tanh(f64(z.re)), s = ::sin(f64(z.im)), c = ::cos(f64(z.im));
@@ -58,13 +62,19 @@ template <class T> DEV Complex<T> power(Complex<T> z, Complex<T> w) {
   if (z == Complex<T>(0)) return w.re > 0 ? z : Complex<T>(not_a_number<T>(), not_a_number<T>());
   return Complex<T>(exp(c128(w) * log(c128(z))));
 }
-template <class T> DEV Complex<T> exp2(Complex<T> z) { return Complex<T>(exp(c128(z.re * kLn2, z.im * kLn2))); }
+template <class T> DEV Complex<T> exp2(Complex<T> z) {
+  return Complex<T>(exp(c128(z.re * kLn2, z.im * kLn2)));
+}
 template <class T> DEV Complex<T> log2(Complex<T> z) {
   const c128 natural = log(c128(z));
   return {T(natural.re / kLn2), T(natural.im / kLn2)};
 }
-template <class T> DEV Complex<T> log1p(Complex<T> z) { return Complex<T>(log(c128(1.0 + z.re, z.im))); }
+template <class T> DEV Complex<T> log1p(Complex<T> z) {
+  return Complex<T>(log(c128(1.0 + z.re, z.im)));
+}
 template <class T> DEV Complex<T> rsqrt(Complex<T> z) { return Complex<T>(1) / sqrt(z); }
-template <class T> DEV Complex<T> sigmoid(Complex<T> z) { return Complex<T>(c128(1) / (c128(1) + exp(-c128(z)))); }
+template <class T> DEV Complex<T> sigmoid(Complex<T> z) {
+  return Complex<T>(c128(1) / (c128(1) + exp(-c128(z))));
+}
 
 }  // namespace rt

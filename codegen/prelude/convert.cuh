@@ -21,13 +21,16 @@ template <class T> DEV f32 decode(u32 code) {
   constexpr u32 kSign = 1 << (8 * sizeof(T) - 1);
   const u32 size = code & ~kSign;
   f32 x = bit_cast<f32>(size << (23 - T::kDigits)) * bit_cast<f32>(u32(254 - T::kBias) << 23);
-  if (size > T::kLargest) x = size == T::kLargest + 1 && !kSame<T, f8e4m3> ? infinity<f32>() : not_a_number<f32>();
+  if (size > T::kLargest)
+    x = size == T::kLargest + 1 && !kSame<T, f8e4m3> ? infinity<f32>() : not_a_number<f32>();
   return code & kSign ? -x : x;
 }
 
 template <class T> DEV u32 encode(f32 x) {
-  constexpr u32 kSign = 1 << (8 * sizeof(T) - 1), kDropped = 23 - T::kDigits, kRebias = u32(127 - T::kBias) << 23;
-  constexpr u32 kLimit = T::kLargest + kHalf<T>;  // 16-bit types overflow to infinity; 8-bit ones saturate.
+  constexpr u32 kSign = 1 << (8 * sizeof(T) - 1), kDropped = 23 - T::kDigits,
+                kRebias = u32(127 - T::kBias) << 23;
+  constexpr u32 kLimit =
+      T::kLargest + kHalf<T>;  // 16-bit types overflow to infinity; 8-bit ones saturate.
   if (x != x) return kSign - 1;
   const u32 size = bit_cast<u32>(x) & 0x7fffffffu;
   u32 code = (size - kRebias + (1 << (kDropped - 1)) - 1 + (size >> kDropped & 1)) >> kDropped;
@@ -56,7 +59,10 @@ template <class To, class From> DEV auto cast(From x) {
   if constexpr (kNarrow<To>) {
     return widen_part<To>(narrow_pair<To>(on_the_way_to_narrow(x), 0.f), 0);
   } else if constexpr (kFloat<From> && kInteger<To>) {
-    return x != x ? To(0) : x <= From(lowest<To>()) ? lowest<To>() : x >= From(highest<To>()) ? highest<To>() : To(x);
+    return x != x                     ? To(0)
+           : x <= From(lowest<To>())  ? lowest<To>()
+           : x >= From(highest<To>()) ? highest<To>()
+                                      : To(x);
   } else {
     return To(x);
   }

@@ -9,24 +9,42 @@
 #define blockIdx rt::machine->block
 #define gridDim rt::machine->grid
 
-#define LIBM(name, ...) \
+#define LIBM(name, ...)                        \
   extern "C" double name(__VA_ARGS__(double)); \
   extern "C" float name##f(__VA_ARGS__(float));
 #define ONE(T) T
 #define TWO(T) T, T
 #define THREE(T) T, T, T
-LIBM(fabs, ONE) LIBM(sqrt, ONE) LIBM(exp, ONE) LIBM(exp2, ONE) LIBM(log, ONE) LIBM(log2, ONE)
-LIBM(log1p, ONE) LIBM(tanh, ONE) LIBM(erf, ONE) LIBM(floor, ONE) LIBM(ceil, ONE) LIBM(rint, ONE)
-LIBM(sin, ONE) LIBM(cos, ONE) LIBM(pow, TWO) LIBM(fmod, TWO) LIBM(fmin, TWO) LIBM(fmax, TWO)
-LIBM(hypot, TWO) LIBM(atan2, TWO) LIBM(copysign, TWO) LIBM(fma, THREE)
+LIBM(fabs, ONE)
+LIBM(sqrt, ONE)
+LIBM(exp, ONE)
+LIBM(exp2, ONE)
+LIBM(log, ONE)
+LIBM(log2, ONE)
+LIBM(log1p, ONE)
+LIBM(tanh, ONE)
+LIBM(erf, ONE)
+LIBM(floor, ONE)
+LIBM(ceil, ONE)
+LIBM(rint, ONE)
+LIBM(sin, ONE)
+LIBM(cos, ONE)
+LIBM(pow, TWO)
+LIBM(fmod, TWO)
+LIBM(fmin, TWO)
+LIBM(fmax, TWO)
+LIBM(hypot, TWO)
+LIBM(atan2, TWO)
+LIBM(copysign, TWO)
+LIBM(fma, THREE)
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 
 /// Gives the host a way to call kernel `name` with an array of pointers to its parameters.
-#define CPU_ENTRY(name) \
+#define CPU_ENTRY(name)                                                               \
   extern "C" void cpu_##name(redtune::CpuMachine* machine, void* const* parameters) { \
-    rt::machine = machine; \
-    rt::call(rt::name, parameters); \
+    rt::machine = machine;                                                            \
+    rt::call(rt::name, parameters);                                                   \
   }
 
 namespace rt {
@@ -47,7 +65,9 @@ template <class To, class From> To bit_cast(const From& from) {
   return to;
 }
 
-template <class T> T* shared_at(int offset) { return reinterpret_cast<T*>(machine->shared + offset); }
+template <class T> T* shared_at(int offset) {
+  return reinterpret_cast<T*>(machine->shared + offset);
+}
 
 template <int Bytes> Unit<Bytes> read(const void* from) {
   machine->check_access(from, Bytes);
@@ -59,7 +79,9 @@ template <int Bytes> void write(void* to, Unit<Bytes> unit) {
 }
 DEV u32 read_coherent(const u32* from) { return read<4>(from).word[0]; }
 
-template <int Bytes> void copy_async(void* shared, const void* global) { write(shared, read<Bytes>(global)); }
+template <int Bytes> void copy_async(void* shared, const void* global) {
+  write(shared, read<Bytes>(global));
+}
 DEV void await_copies() {}
 
 DEV void make_opaque(u32&) {}
@@ -68,7 +90,9 @@ DEV void assume(bool fact) {
 }
 
 DEV void sync_block() { machine->sync_block(); }
-DEV u32 shuffle_xor(u32 mask, u32 word, int distance) { return machine->shuffle(mask, word, threadIdx.x % 32 ^ distance); }
+DEV u32 shuffle_xor(u32 mask, u32 word, int distance) {
+  return machine->shuffle(mask, word, threadIdx.x % 32 ^ distance);
+}
 DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return machine->shuffle(mask, word, lane); }
 
 constexpr bool kComparesWarps = true;
@@ -106,7 +130,9 @@ DEV f32 fast_exp2(f32 x) { return flushed(exp2f(x)); }
 DEV f32 fast_inverse(f32 x) { return flushed(1 / flushed(x)); }
 
 DEV bool are_ordered(f32 a, f32 b) { return a == a && b == b; }
-template <bool Max> f32 extreme_f32(f32 a, f32 b) { return (Max ? a > b : a < b) || a != a ? a : b; }
+template <bool Max> f32 extreme_f32(f32 a, f32 b) {
+  return (Max ? a > b : a < b) || a != a ? a : b;
+}
 
 template <class T> DEV f32 decode(u32 code);
 template <class T> DEV u32 encode(f32 x);
@@ -115,7 +141,9 @@ template <class T> f32 widen_part(u32 word, int part) {
   constexpr int kBits = 8 * sizeof(T);
   return decode<T>(word >> kBits * part & ((1 << kBits) - 1));
 }
-template <class T> u32 narrow_pair(f32 low, f32 high) { return encode<T>(low) | encode<T>(high) << 8 * sizeof(T); }
+template <class T> u32 narrow_pair(f32 low, f32 high) {
+  return encode<T>(low) | encode<T>(high) << 8 * sizeof(T);
+}
 
 template <bool Signed> i32 add_bytes(i32 sum, u32 word) {
   for (int i = 0; i < 4; ++i) sum += Signed ? i8(word >> 8 * i) : u8(word >> 8 * i);
@@ -124,7 +152,8 @@ template <bool Signed> i32 add_bytes(i32 sum, u32 word) {
 
 constexpr bool kComparesPairs = true;
 template <class T, bool Max> u32 extreme_pair(u32 a, u32 b) {
-  return narrow_pair<T>(extreme_f32<Max>(widen_part<T>(a, 0), widen_part<T>(b, 0)), extreme_f32<Max>(widen_part<T>(a, 1), widen_part<T>(b, 1)));
+  return narrow_pair<T>(extreme_f32<Max>(widen_part<T>(a, 0), widen_part<T>(b, 0)),
+                        extreme_f32<Max>(widen_part<T>(a, 1), widen_part<T>(b, 1)));
 }
 
 }  // namespace rt

@@ -18,7 +18,9 @@ template <class To, class From> DEV To bit_cast(const From& from) {
 }
 
 extern __shared__ __align__(16) u8 shared_memory[];
-template <class T> DEV T* shared_at(int offset) { return reinterpret_cast<T*>(shared_memory + offset); }
+template <class T> DEV T* shared_at(int offset) {
+  return reinterpret_cast<T*>(shared_memory + offset);
+}
 DEV u32 shared_address(const void* shared) { return __cvta_generic_to_shared(shared); }
 
 // No pointer is __restrict__: that would let loads move above await_previous_kernel().
@@ -28,7 +30,8 @@ template <int Bytes> DEV Unit<Bytes> read(const void* from) {
   else return *static_cast<const Unit<Bytes>*>(from);
 }
 template <int Bytes> DEV void write(void* to, Unit<Bytes> unit) {
-  if constexpr (Bytes == 16) *static_cast<uint4*>(to) = make_uint4(unit.word[0], unit.word[1], unit.word[2], unit.word[3]);
+  if constexpr (Bytes == 16)
+    *static_cast<uint4*>(to) = make_uint4(unit.word[0], unit.word[1], unit.word[2], unit.word[3]);
   else if constexpr (Bytes == 8) *static_cast<uint2*>(to) = make_uint2(unit.word[0], unit.word[1]);
   else *static_cast<Unit<Bytes>*>(to) = unit;
 }
@@ -38,8 +41,11 @@ DEV u32 read_coherent(const u32* from) { return __ldcg(from); }
 template <int Bytes> DEV void copy_async(void* shared, const void* global) {
   const u32 to = shared_address(shared);
   if constexpr (kArch < 80) write(shared, read<Bytes>(global));
-  else if constexpr (Bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
-  else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes) : "memory");
+  else if constexpr (Bytes == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(Bytes)
+                 : "memory");
 }
 DEV void await_copies() {
   if constexpr (kArch >= 80) asm volatile("cp.async.wait_all;" ::: "memory");
@@ -50,7 +56,9 @@ DEV void make_opaque(u32& word) { asm volatile("" : "+r"(word)); }
 DEV void assume(bool fact) { __builtin_assume(fact); }
 
 DEV void sync_block() { __syncthreads(); }
-DEV u32 shuffle_xor(u32 mask, u32 word, int distance) { return __shfl_xor_sync(mask, word, distance); }
+DEV u32 shuffle_xor(u32 mask, u32 word, int distance) {
+  return __shfl_xor_sync(mask, word, distance);
+}
 DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return __shfl_sync(mask, word, lane); }
 
 constexpr bool kComparesWarps = kArch >= 80;
@@ -63,45 +71,72 @@ template <bool Max> DEV i32 extreme_in_warp(i32 x) {
 /// The counter's old value. It wraps to zero after `last`, so it needs no clearing.
 DEV u32 take_ticket(u32* counter, u32 last) {
   u32 ticket;
-  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(ticket) : "l"(counter), "r"(last) : "memory");
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+               : "=r"(ticket)
+               : "l"(counter), "r"(last)
+               : "memory");
   return ticket;
 }
 
 /// Waits for the previous kernel's results, then lets the next kernel's blocks take their places.
 DEV void await_previous_kernel() {
-  if constexpr (kArch >= 90) asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+  if constexpr (kArch >= 90)
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 }
 
 #if __CUDA_ARCH__ >= 900
-// A block may write to a peer only once the peer has opened its mbarriers: announce early, await late.
-DEV void cluster_announce() { asm volatile("bar.warp.sync -1; fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::: "memory"); }
+// A block may write to a peer only once the peer has opened its mbarriers: announce early, await
+// late.
+DEV void cluster_announce() {
+  asm volatile(
+      "bar.warp.sync -1; fence.mbarrier_init.release.cluster; barrier.cluster.arrive.relaxed;" ::
+          : "memory");
+}
 DEV void cluster_await_peers() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
 // An mbarrier counts the bytes that peers post to its block. It serves once.
-DEV void mbarrier_init(u64* mbarrier) { asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(mbarrier)) : "memory"); }
+DEV void mbarrier_init(u64* mbarrier) {
+  asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(mbarrier)) : "memory");
+}
 DEV void mbarrier_expect_tx(u64* mbarrier, u32 bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(mbarrier)), "r"(bytes) : "memory");
+  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(mbarrier)),
+               "r"(bytes)
+               : "memory");
 }
 DEV u32 address_in_peer(const void* local, u32 peer) {
   u32 address;
-  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(local)), "r"(peer));
+  asm("mapa.shared::cluster.u32 %0, %1, %2;"
+      : "=r"(address)
+      : "r"(shared_address(local)), "r"(peer));
   return address;
 }
 DEV void st_async(u32 word, u32* to, u64* mbarrier, u32 peer) {
-  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];"
-               ::"r"(address_in_peer(to, peer)), "r"(word), "r"(address_in_peer(mbarrier, peer)) : "memory");
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                   address_in_peer(to, peer)),
+               "r"(word), "r"(address_in_peer(mbarrier, peer))
+               : "memory");
 }
 DEV void mbarrier_wait(u64* mbarrier) {
   for (u32 full = 0; !full;) {
-    asm volatile("{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p;}"
-                 : "=r"(full) : "r"(shared_address(mbarrier)) : "memory");
+    asm volatile(
+        "{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%1], 0; selp.u32 "
+        "%0, 1, 0, p;}"
+        : "=r"(full)
+        : "r"(shared_address(mbarrier))
+        : "memory");
   }
 }
 #endif
 
 // These two flush subnormal operands and results to zero.
-DEV f32 fast_exp2(f32 x) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
-DEV f32 fast_inverse(f32 x) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+DEV f32 fast_exp2(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+DEV f32 fast_inverse(f32 x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 
 /// Whether neither is NaN. NVRTC 13.0 takes `abs(x) >= 0` and its like for true even of a NaN, so
 /// comparisons also ask this, in a form that it does not merge with them.
@@ -162,11 +197,15 @@ template <class T> DEV f32 widen_part(u32 word, int part) {
 template <class T> DEV u32 narrow_pair(f32 low, f32 high) {
   u32 pair;
   u16 bytes;
-  if constexpr (kArch < (kHalf<T> ? 80 : 89)) pair = encode<T>(low) | encode<T>(high) << 8 * sizeof(T);
-  else if constexpr (kSame<T, bf16>) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  else if constexpr (kSame<T, f16>) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  if constexpr (kArch < (kHalf<T> ? 80 : 89))
+    pair = encode<T>(low) | encode<T>(high) << 8 * sizeof(T);
+  else if constexpr (kSame<T, bf16>)
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  else if constexpr (kSame<T, f16>)
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   else {
-    if constexpr (kSame<T, f8e4m3>) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
+    if constexpr (kSame<T, f8e4m3>)
+      asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
     else asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bytes) : "f"(high), "f"(low));
     pair = bytes;
   }

@@ -6,7 +6,8 @@ namespace rt {
 /// Returns whether this block now holds the states of all `blocks` blocks that share its rows.
 /// The word before `scratch` is its own too.
 template <class Team, class State, int N>
-DEV bool combine_last_block(Array<State, N>& states, State* scratch, State* partials, u32* tickets, int blocks) {
+DEV bool combine_last_block(Array<State, N>& states, State* scratch, State* partials, u32* tickets,
+                            int blocks) {
   using Words = Array<u32, sizeof(State) / 4>;
   constexpr int kSlots = N * Team::kRows, kAtOnce = N * Words::kSize > 8 ? 2 : 4;
   combine_block<Team>(states, scratch);
@@ -24,11 +25,16 @@ DEV bool combine_last_block(Array<State, N>& states, State* scratch, State* part
   for (int first = Team::lane(); first < blocks; first += kAtOnce * Team::kLanes) {
     const Live<int, Team::kLanes> live{blocks - first};
     Words words[kAtOnce][N];
-    UNROLL for (int u = 0; u < kAtOnce; ++u) UNROLL for (int i = 0; i < N; ++i) {
-      const auto* from = reinterpret_cast<const u32*>(partials + ((first + u * Team::kLanes) * N + i) * Team::kRows + Team::row());
-      UNROLL for (int w = 0; w < Words::kSize; ++w) words[u][i][w] = live(u) ? read_coherent(from + w) : 0;
-    }
-    UNROLL for (int u = 0; u < kAtOnce; ++u) UNROLL for (int i = 0; i < N; ++i) if (live(u)) states[i].merge(bit_cast<State>(words[u][i]));
+    UNROLL for (int u = 0; u < kAtOnce; ++u) UNROLL
+      for (int i = 0; i < N; ++i) {
+        const auto* from = reinterpret_cast<const u32*>(
+            partials + ((first + u * Team::kLanes) * N + i) * Team::kRows + Team::row());
+        UNROLL for (int w = 0; w < Words::kSize; ++w)
+          words[u][i][w] = live(u) ? read_coherent(from + w) : 0;
+      }
+    UNROLL for (int u = 0; u < kAtOnce; ++u) UNROLL
+      for (int i = 0; i < N; ++i)
+        if (live(u)) states[i].merge(bit_cast<State>(words[u][i]));
   }
   combine_block<Team>(states, scratch);
   return true;

@@ -31,15 +31,27 @@ template <bool Max, class T> DEV T extreme(T a, T b) {
 template <class T> DEV T maximum(T a, T b) { return extreme<true>(a, b); }
 template <class T> DEV T minimum(T a, T b) { return extreme<false>(a, b); }
 
-#define FROM_LIBM(name, libm) \
+#define FROM_LIBM(name, libm)                                       \
   template <class T, class... More> DEV T name(T x, More... more) { \
-    if constexpr (kSame<T, f32>) return ::libm##f(x, more...); \
-    else return ::libm(x, more...); \
+    if constexpr (kSame<T, f32>) return ::libm##f(x, more...);      \
+    else return ::libm(x, more...);                                 \
   }
-FROM_LIBM(sqrt, sqrt) FROM_LIBM(rsqrt, rsqrt) FROM_LIBM(log, log) FROM_LIBM(log2, log2)
-FROM_LIBM(log1p, log1p) FROM_LIBM(tanh, tanh) FROM_LIBM(erf, erf) FROM_LIBM(floor, floor)
-FROM_LIBM(ceil, ceil) FROM_LIBM(rint, rint) FROM_LIBM(fma, fma) FROM_LIBM(fmod, fmod)
-FROM_LIBM(fmin, fmin) FROM_LIBM(fmax, fmax) FROM_LIBM(copysign, copysign) FROM_LIBM(pow, pow)
+FROM_LIBM(sqrt, sqrt)
+FROM_LIBM(rsqrt, rsqrt)
+FROM_LIBM(log, log)
+FROM_LIBM(log2, log2)
+FROM_LIBM(log1p, log1p)
+FROM_LIBM(tanh, tanh)
+FROM_LIBM(erf, erf)
+FROM_LIBM(floor, floor)
+FROM_LIBM(ceil, ceil)
+FROM_LIBM(rint, rint)
+FROM_LIBM(fma, fma)
+FROM_LIBM(fmod, fmod)
+FROM_LIBM(fmin, fmin)
+FROM_LIBM(fmax, fmax)
+FROM_LIBM(copysign, copysign)
+FROM_LIBM(pow, pow)
 
 template <class T> DEV T abs(T x) { return x < T(0) ? negative(x) : x; }
 DEV bool abs(bool x) { return x; }
@@ -55,7 +67,9 @@ DEV f32 exp(f32 x) { return fast_exp2(x * 1.44269504f); }
 DEV f64 exp(f64 x) { return ::exp(x); }
 DEV f64 fast_inverse(f64 x) { return 1 / x; }
 template <class T> DEV T sigmoid(T x) { return fast_inverse(T(1) + exp(-x)); }
-DEV f32 inverse_scale(f32 x) { return abs(x) < 0x1p-126f ? 0x1p24f : abs(x) > 0x1p126f ? 0.25f : 1.f; }
+DEV f32 inverse_scale(f32 x) {
+  return abs(x) < 0x1p-126f ? 0x1p24f : abs(x) > 0x1p126f ? 0.25f : 1.f;
+}
 
 /// Takes the sign of `b`, as in Python.
 template <class T> DEV T remainder(T a, T b) {

@@ -39,15 +39,18 @@ template <class T, int N, int Bytes> struct Pack {
 
   DEV void load_piece(int i, const void* from) {
     const Unit<kPiece> unit = read<kPiece>(from);
-    UNROLL for (int w = 0; w < kPieceWords; ++w) word[i * kPieceWords + w] = unit.word[w];
+    UNROLL for (int w = 0; w < kPieceWords; ++w)
+      word[i * kPieceWords + w] = unit.word[w];
   }
   DEV void store_piece(int i, void* to) const {
     Unit<kPiece> unit;
-    UNROLL for (int w = 0; w < kPieceWords; ++w) unit.word[w] = word[i * kPieceWords + w];
+    UNROLL for (int w = 0; w < kPieceWords; ++w)
+      unit.word[w] = word[i * kPieceWords + w];
     write(to, unit);
   }
   DEV void load(const T* from) {
-    UNROLL for (int i = 0; i < kWords / kPieceWords; ++i) load_piece(i, from + i * kPiece / sizeof(T));
+    UNROLL for (int i = 0; i < kWords / kPieceWords; ++i)
+      load_piece(i, from + i * kPiece / sizeof(T));
   }
 
   DEV auto operator[](int i) const {
@@ -59,7 +62,8 @@ template <class T, int N, int Bytes> struct Pack {
       return T(word[i / kPerWord] >> i % kPerWord * 8 * sizeof(T));
     } else {
       Array<u32, sizeof(T) / 4> words;
-      UNROLL for (int w = 0; w < words.kSize; ++w) words[w] = word[i * words.kSize + w];
+      UNROLL for (int w = 0; w < words.kSize; ++w)
+        words[w] = word[i * words.kSize + w];
       return bit_cast<T>(words);
     }
   }
@@ -69,13 +73,15 @@ template <class T, int N, int Bytes> struct Pack {
     UNROLL for (int w = 0; w < kWords; ++w) {
       const int i = w * kPerWord;
       if constexpr (sizeof(T) >= 4) {
-        word[w] = bit_cast<Array<u32, sizeof(T) / 4>>(values[w / (sizeof(T) / 4)])[w % (sizeof(T) / 4)];
+        word[w] =
+            bit_cast<Array<u32, sizeof(T) / 4>>(values[w / (sizeof(T) / 4)])[w % (sizeof(T) / 4)];
       } else if constexpr (kNarrow<T>) {
         word[w] = narrow_pair<T>(values[i], kPerWord > 1 ? values[i + (kPerWord > 1)] : 0.f);
         if constexpr (kPerWord == 4) word[w] |= narrow_pair<T>(values[i + 2], values[i + 3]) << 16;
       } else {
         word[w] = 0;
-        UNROLL for (int p = 0; p < kPerWord; ++p) word[w] |= (u32(values[i + p]) & ~0u >> (32 - 8 * sizeof(T))) << p * 8 * sizeof(T);
+        UNROLL for (int p = 0; p < kPerWord; ++p)
+          word[w] |= (u32(values[i + p]) & ~0u >> (32 - 8 * sizeof(T))) << p * 8 * sizeof(T);
       }
     }
   }
@@ -87,21 +93,27 @@ template <class T> DEV auto load_one(const T* from) {
   return pack[0];
 }
 
-template <int Bytes, class T, class Wide, int N> DEV void store(T* to, const Array<Wide, N>& values) {
+template <int Bytes, class T, class Wide, int N>
+DEV void store(T* to, const Array<Wide, N>& values) {
   Pack<T, N, Bytes> pack;
   pack.assign(values);
-  UNROLL for (int i = 0; i < pack.kWords / pack.kPieceWords; ++i) pack.store_piece(i, to + i * pack.kPiece / sizeof(T));
+  UNROLL for (int i = 0; i < pack.kWords / pack.kPieceWords; ++i)
+    pack.store_piece(i, to + i * pack.kPiece / sizeof(T));
 }
 
-template <class T, class Wide> DEV void store_one(T* to, Wide value) { store<sizeof(T)>(to, Array<Wide, 1>{{value}}); }
+template <class T, class Wide> DEV void store_one(T* to, Wide value) {
+  store<sizeof(T)>(to, Array<Wide, 1>{{value}});
+}
 
 /// Makes the next sweep start again from the loaded words, which take fewer registers than
 /// whatever the last sweep computed from them.
 template <class T, int N, int Bytes> DEV void stay_packed(Pack<T, N, Bytes>& pack) {
-  UNROLL for (int w = 0; w < pack.kWords; ++w) make_opaque(pack.word[w]);
+  UNROLL for (int w = 0; w < pack.kWords; ++w)
+    make_opaque(pack.word[w]);
 }
 template <class T, int N> DEV void stay_packed(Array<T, N>& packs) {
-  UNROLL for (int i = 0; i < N; ++i) stay_packed(packs[i]);
+  UNROLL for (int i = 0; i < N; ++i)
+    stay_packed(packs[i]);
 }
 
 }  // namespace rt

@@ -11,7 +11,8 @@ template <class T> DEV T shuffled(u32 mask, T x, int lane, bool by_xor) {
     return T(shuffled(mask, i32(x), lane, by_xor));
   } else {
     auto words = bit_cast<Array<u32, sizeof(T) / 4>>(x);
-    UNROLL for (int w = 0; w < words.kSize; ++w) words[w] = by_xor ? shuffle_xor(mask, words[w], lane) : shuffle_from(mask, words[w], lane);
+    UNROLL for (int w = 0; w < words.kSize; ++w)
+      words[w] = by_xor ? shuffle_xor(mask, words[w], lane) : shuffle_from(mask, words[w], lane);
     return bit_cast<T>(words);
   }
 }
@@ -29,7 +30,8 @@ template <int Count, int Stride = 1> struct Lanes {
     if constexpr (Count == 32 && kExtreme<Op> && kComparesWarps && sizeof(T) <= 4) {
       return Op::of_warp(x);
     } else {
-      UNROLL for (int distance = Count / 2; distance > 0; distance /= 2) x = Op::apply(x, shuffled(mask, x, distance * Stride, true));
+      UNROLL for (int distance = Count / 2; distance > 0; distance /= 2)
+        x = Op::apply(x, shuffled(mask, x, distance * Stride, true));
       return x;
     }
   }
@@ -40,7 +42,8 @@ template <int Count, int Stride = 1> struct Lanes {
 
 template <class Op, class Vector> DEV auto fold_elements(const Vector& v) {
   auto result = v[0];
-  UNROLL for (int j = 1; j < Vector::kSize; ++j) result = Op::apply(result, v[j]);
+  UNROLL for (int j = 1; j < Vector::kSize; ++j)
+    result = Op::apply(result, v[j]);
   return result;
 }
 
@@ -54,7 +57,8 @@ struct Plus {
     if constexpr (sizeof(T) < 4 && !kNarrow<T>) {
       constexpr bool kByWord = Bytes >= 4 && (kSame<T, i8> || kSame<T, u8>);
       i32 sum = 0;
-      UNROLL for (int i = 0; i < (kByWord ? v.kWords : N); ++i) sum = kByWord ? add_bytes<kSame<T, i8>>(sum, v.word[i]) : sum + v[i];
+      UNROLL for (int i = 0; i < (kByWord ? v.kWords : N); ++i)
+        sum = kByWord ? add_bytes<kSame<T, i8>>(sum, v.word[i]) : sum + v[i];
       return sum;
     } else {
       return fold_elements<Plus>(v);
@@ -77,18 +81,21 @@ template <bool Max> struct Extreme {
   template <class T, int N, int Bytes> static DEV auto of(const Pack<T, N, Bytes>& v) {
     if constexpr (Bytes >= 4 && kHalf<T> && kComparesPairs) {
       u32 pair = v.word[0];
-      UNROLL for (int w = 1; w < v.kWords; ++w) pair = extreme_pair<T, Max>(pair, v.word[w]);
+      UNROLL for (int w = 1; w < v.kWords; ++w)
+        pair = extreme_pair<T, Max>(pair, v.word[w]);
       return apply(widen_part<T>(pair, 0), widen_part<T>(pair, 1));
     } else if constexpr (Bytes >= 4 && kSame<T, bool>) {
       u32 found = 0;  // A true byte, or else a false one.
-      UNROLL for (int w = 0; w < v.kWords; ++w) found |= Max ? v.word[w] : (v.word[w] - 0x01010101u) & ~v.word[w] & 0x80808080u;
+      UNROLL for (int w = 0; w < v.kWords; ++w)
+        found |= Max ? v.word[w] : (v.word[w] - 0x01010101u) & ~v.word[w] & 0x80808080u;
       return (found != 0) == Max;
     } else {
       return fold_elements<Extreme>(v);
     }
   }
 
-  /// A warp compares integers in one step. Floats become integers of the same order, on which a NaN wins.
+  /// A warp compares integers in one step. Floats become integers of the same order, on which a NaN
+  /// wins.
   template <class T> static DEV T of_warp(T x) { return T(extreme_in_warp<Max>(x)); }
   static DEV i32 in_order(i32 bits) { return bits ^ (bits >> 31 & 0x7fffffff); }
   static DEV f32 of_warp(f32 x) {
@@ -98,16 +105,20 @@ template <bool Max> struct Extreme {
 };
 template <bool Max> constexpr bool kExtreme<Extreme<Max>> = true;
 
-template <class Op, class Vector, int U, class Live> DEV auto fold_tile(const Array<Vector, U>& v, Live live) {
+template <class Op, class Vector, int U, class Live>
+DEV auto fold_tile(const Array<Vector, U>& v, Live live) {
   auto result = Op::of(v[0]);
-  UNROLL for (int u = 1; u < U; ++u) if (live(u)) result = Op::apply(result, Op::of(v[u]));
+  UNROLL for (int u = 1; u < U; ++u)
+    if (live(u)) result = Op::apply(result, Op::of(v[u]));
   return result;
 }
 
 template <class Op, class T> struct alignas(alignof(T) < 4 ? 4 : alignof(T)) Fold {
   T value = Op::template identity<T>();
 
-  template <class Tile, class Live> DEV void take(const Tile& v, Live live) { value = Op::apply(value, T(fold_tile<Op>(v, live))); }
+  template <class Tile, class Live> DEV void take(const Tile& v, Live live) {
+    value = Op::apply(value, T(fold_tile<Op>(v, live)));
+  }
   DEV void merge(const Fold& other) { value = Op::apply(value, other.value); }
   template <class Group> DEV void across(Group lanes) { value = lanes.template fold<Op>(value); }
 };

@@ -1,11 +1,14 @@
-// The reducers whose states have several fields. Each also takes tiles of partial states, field by field.
+// The reducers whose states have several fields. Each also takes tiles of partial states, field by
+// field.
 #pragma once
 
 namespace rt {
 
 /// Visits the live elements of a tile.
-#define EACH_LIVE(v, live) \
-  UNROLL for (int u = 0; u < v.kSize; ++u) if (u == 0 || live(u)) UNROLL for (int j = 0; j < v[0].kSize; ++j)
+#define EACH_LIVE(v, live)                 \
+  UNROLL for (int u = 0; u < v.kSize; ++u) \
+    if (u == 0 || live(u)) UNROLL          \
+      for (int j = 0; j < v[0].kSize; ++j)
 
 /// The first NaN, or else the first extreme. The lowest index wins in whatever order elements come.
 /// `Ascending` promises that the indices within each tile ascend, which halves the work.
@@ -21,13 +24,17 @@ template <bool IsMax, class T, class I, bool Ascending> struct Arg {
     index = minimum(index_if(best), other.index_if(best));
     value = best;
   }
-  template <class Values, class Indices, class Live> DEV void take(const Values& v, const Indices& i, Live live) {
+  template <class Values, class Indices, class Live>
+  DEV void take(const Values& v, const Indices& i, Live live) {
     Arg tile{fold_tile<Op>(v, live)};
     if (IsMax ? tile.value < value : tile.value > value) return;
     const auto lowest_where = [&](auto matches) {
       I found = highest<I>();
-      UNROLL for (int u = v.kSize - 1; u >= 0; --u) if (u == 0 || live(u)) UNROLL for (int j = v[0].kSize - 1; j >= 0; --j)
-        if (matches(v[u][j])) found = Ascending ? i[u][j] : minimum(found, i[u][j]);
+      UNROLL for (int u = v.kSize - 1; u >= 0; --u) {
+        if (u > 0 && !live(u)) continue;
+        UNROLL for (int j = v[0].kSize - 1; j >= 0; --j)
+          if (matches(v[u][j])) found = Ascending ? i[u][j] : minimum(found, i[u][j]);
+      }
       return found;
     };
     if (tile.value == tile.value) tile.index = lowest_where([&](T x) { return x == tile.value; });
@@ -57,20 +64,23 @@ template <class T> struct Moments {
   }
   template <class Tile, class Live> DEV void take(const Tile& v, Live live) {
     Moments tile;
-    UNROLL for (int u = 0; u < v.kSize; ++u) if (u == 0 || live(u)) tile.count += v[0].kSize;
-    EACH_LIVE(v, live) if (u + j > 0) tile.mean += v[u][j] - v[0][0];
+    UNROLL for (int u = 0; u < v.kSize; ++u)
+      if (u == 0 || live(u)) tile.count += v[0].kSize;
+    EACH_LIVE (v, live)
+      if (u + j > 0) tile.mean += v[u][j] - v[0][0];
     tile.mean = fma(tile.mean, fast_inverse(tile.count), v[0][0]);
-    EACH_LIVE(v, live) tile.m2 = fma(v[u][j] - tile.mean, v[u][j] - tile.mean, tile.m2);
+    EACH_LIVE (v, live) tile.m2 = fma(v[u][j] - tile.mean, v[u][j] - tile.mean, tile.m2);
     merge(tile);
   }
   template <class Counts, class Means, class Squares, class Live>
   DEV void take(const Counts& counts, const Means& means, const Squares& squares, Live live) {
-    EACH_LIVE(counts, live) merge({counts[u][j], means[u][j], squares[u][j]});
+    EACH_LIVE (counts, live) merge({counts[u][j], means[u][j], squares[u][j]});
   }
   template <class Group> DEV void across(Group lanes) {
     const T sample = lanes.first(mean);
     const T total = lanes.template fold<Plus>(count);
-    const T centre = fma(lanes.template fold<Plus>(count * (mean - sample)), fast_inverse(fmax(total, T(1))), sample);
+    const T centre = fma(lanes.template fold<Plus>(count * (mean - sample)),
+                         fast_inverse(fmax(total, T(1))), sample);
     m2 = lanes.template fold<Plus>(fma(count * (mean - centre), mean - centre, m2));
     mean = centre;
     count = total;
@@ -99,12 +109,13 @@ template <class T> struct ExpSum {
     raise_to(maximum(top, fold_tile<Extreme<true>>(v, live)));
     const T shift = finite(top);
     T part = 0;
-    EACH_LIVE(v, live) part += exp(v[u][j] - shift);
+    EACH_LIVE (v, live) part += exp(v[u][j] - shift);
     sum += part;
   }
-  template <class Tops, class Sums, class Live> DEV void take(const Tops& tops, const Sums& sums, Live live) {
+  template <class Tops, class Sums, class Live>
+  DEV void take(const Tops& tops, const Sums& sums, Live live) {
     raise_to(maximum(top, fold_tile<Extreme<true>>(tops, live)));
-    EACH_LIVE(tops, live) sum = fma(sums[u][j], exp(finite(tops[u][j]) - finite(top)), sum);
+    EACH_LIVE (tops, live) sum = fma(sums[u][j], exp(finite(tops[u][j]) - finite(top)), sum);
   }
   template <class Group> DEV void across(Group lanes) {
     raise_to(lanes.template fold<Extreme<true>>(top));
