@@ -27,23 +27,23 @@ std::string place_of(int device) {
 
 /// Stores a Python number as the argument's type.
 void convert_scalar(nb::handle number, const Argument& argument, void* to) {
-  reference::Cell cell;
+  reference::Number element;
   std::complex<double> value;
   bool fits = false;
   if (is_exact(argument.type)) {
     fits = PyIndex_Check(number.ptr()) != 0 &&
-           nb::try_cast(nb::steal(PyNumber_Index(number.ptr())), cell.whole) &&
-           range_of(argument.type).contains(cell.whole);
+           nb::try_cast(nb::steal(PyNumber_Index(number.ptr())), element.whole) &&
+           range_of(argument.type).contains(element.whole);
   } else {
     fits = nb::try_cast(number, value) && (is_complex(argument.type) || value.imag() == 0);
-    cell = {value.real(), value.imag()};
+    element = {value.real(), value.imag()};
   }
   if (!fits) {
     PyErr_Clear();
     wrong_type("{} should be a number that fits {}, not {}", argument.name, name_of(argument.type),
                nb::repr(number).c_str());
   }
-  reference::write_element(argument.type, to, 0, cell);
+  reference::write_element(argument.type, to, 0, element);
 }
 
 }  // namespace
