@@ -1,7 +1,7 @@
 # Set-up that the other scripts share, for Debian and Ubuntu. Source it from the project's root.
 
 build_packages=(
-  g++ cmake ninja-build ccache pkg-config python3 python3-venv
+  g++ cmake ninja-build ccache pkg-config python3 python3-venv xz-utils
   libboost-context-dev libcli11-dev libeigen3-dev libfmt-dev libsqlite3-dev libsqlitecpp-dev
   libxxhash-dev nlohmann-json3-dev libbenchmark-dev libgmock-dev libgtest-dev
 )
@@ -32,7 +32,7 @@ install_python_packages() {
 
 # What the Python module and its tests need. Prints CMake's arguments for it.
 python_options() {
-  install_packages python3-dev python3-venv xz-utils
+  install_packages python3-dev python3-venv
   install_python_packages 'nanobind>=2.4,<3' numpy pytest jsonschema ray
   echo "-DREDTUNE_PYTHON=ON -DPython_EXECUTABLE=$PWD/.deps/python/bin/python"
 }

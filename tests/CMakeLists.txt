@@ -18,6 +18,11 @@ gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO
 gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)
 
+add_executable(redtune_golden golden/main/main.cpp)
+target_link_libraries(redtune_golden PRIVATE redtune_frontend redtune_rules redtune_codegen redtune_database)
+target_compile_options(redtune_golden PRIVATE -O0)
+add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/compare $<TARGET_FILE:redtune_golden>)
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(redtune_fuzz EXCLUDE_FROM_ALL fuzz/main/main.cpp fuzz/mutation.cpp fuzz/parsers.cpp)
   target_link_libraries(redtune_fuzz PRIVATE redtune_frontend redtune_rules redtune_codegen redtune_runtime)
