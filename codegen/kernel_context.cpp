@@ -138,7 +138,7 @@ std::string KernelContext::use(ValueId id, const TileSpan& span) {
   if (value.kind == Kind::Constant) return spell_constant(value);
   if (value.kind == Kind::Field) {
     return fmt::format("{}.{}", state(value.operands[0]),
-                       spell_field(schedule.values[value.operands[0]].reducer, value.field));
+                       traits_of(schedule.values[value.operands[0]].reducer).fields[value.field]);
   }
   return fmt::format("{}[{}][{}]", packs(id, span), counter("u", span.unroll),
                      element(access(value.buffer, value.index[0], span)));

@@ -1,7 +1,5 @@
 #include <fmt/ranges.h>
 
-#include <array>
-
 #include "codegen/generate.h"
 
 namespace redtune {
@@ -50,7 +48,16 @@ constexpr std::string_view kLastBlock =
 #include "embedded/last_block.cuh.inc"
     ;
 
-constexpr std::array kExtras = {kStaging, kComplex, kTuples, kCluster, kLastBlock};
+std::string_view text_of(Extra extra) {
+  switch (extra) {
+    case Extra::Staging: return kStaging;
+    case Extra::Complex: return kComplex;
+    case Extra::Tuples: return kTuples;
+    case Extra::Cluster: return kCluster;
+    case Extra::LastBlock: return kLastBlock;
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -71,7 +78,7 @@ std::string Generated::source(Platform platform) const {
   for (const std::string_view part :
        {kTypes, cpu ? kCpu : kGpu, kConvert, kMemory, kMath, kReducers, kBlock})
     text += part;
-  for (const Extra extra : extras) text += kExtras.at(static_cast<size_t>(extra));
+  for (const Extra extra : extras) text += text_of(extra);
   text += listing();
   for (const Launch& launch : plan.launches)
     text += cpu ? "CPU_ENTRY(" + launch.kernel + ")\n" : "";

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 
 namespace redtune {
@@ -38,16 +37,15 @@ std::string spell_operation(const Value& computation, const std::vector<std::str
   const Op op = computation.op;
   if (op == Op::Where) return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
   if (op == Op::Cast) return fmt::format("cast<{}>({})", name_of(computation.type), operands[0]);
-  const bool infix = op <= Op::Div
-                         ? !is_exact(computation.type)
-                         : op == Op::And || op == Op::Or || op == Op::Equal || op == Op::NotEqual;
-  if (infix) return fmt::format("{} {} {}", operands[0], symbol_of(op), operands[1]);
+  // Integer arithmetic must wrap and comparisons must see NaN, which takes the prelude's functions.
+  const bool arithmetic = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div;
+  const bool as_in_cpp = op == Op::And || op == Op::Or || op == Op::Equal || op == Op::NotEqual;
+  if (as_in_cpp || (arithmetic && !is_exact(computation.type)))
+    return fmt::format("{} {} {}", operands[0], symbol_of(op), operands[1]);
   return fmt::format("{}({})", name_of(op), fmt::join(operands, ", "));
 }
 
 std::string spell_reducer(const Schedule& schedule, const Value& reduction) {
-  static constexpr std::array kNames = {"Sum",    "Prod",   "Max",     "Min",
-                                        "ArgMax", "ArgMin", "Moments", "ExpSum"};
   std::string index;
   if (is_arg(reduction.reducer)) {
     // An index that is one whole axis ascends through every tile.
@@ -56,14 +54,8 @@ std::string spell_reducer(const Schedule& schedule, const Value& reduction) {
     index = fmt::format(", {}, {}", name_of(position.type),
                         axis != nullptr && axis->kind == Atom::Kind::Axis);
   }
-  return fmt::format("{}<{}{}>", kNames.at(static_cast<size_t>(reduction.reducer)),
-                     name_of(reduction.type), index);
-}
-
-std::string_view spell_field(Reducer reducer, int field) {
-  if (reducer == Reducer::Moments) return field == 0 ? "count" : field == 1 ? "mean" : "m2";
-  if (reducer == Reducer::ExpSum) return field == 0 ? "top" : "sum";
-  return field == 0 ? "value" : "index";
+  return fmt::format("{}<{}{}>", traits_of(reduction.reducer).state, name_of(reduction.type),
+                     index);
 }
 
 }  // namespace redtune

@@ -13,6 +13,5 @@ std::string spell_operation(const Value& computation, const std::vector<std::str
 
 /// Such as `Sum<f32>`.
 std::string spell_reducer(const Schedule& schedule, const Value& reduction);
-std::string_view spell_field(Reducer reducer, int field);
 
 }  // namespace redtune

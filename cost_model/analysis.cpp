@@ -18,19 +18,21 @@ constexpr double kSmBytesPerClock = 40;
 constexpr double kBlockStartClocks = 160;
 constexpr double kLine = 128;
 
+int instructions(Cost cost) {
+  switch (cost) {
+    case Cost::Simple: return 1;
+    case Cost::Hardware: return 4;
+    case Cost::Division:
+    case Cost::Library: return 10;
+  }
+  return 0;
+}
+
 double instructions(const Value& value) {
   const double width = is_complex(value.type) ? 4 : size_of(value.type) == 8 ? 2 : 1;
-  if (value.kind == Value::Kind::Reduce) {
-    return width * (value.reducer == Reducer::ExpSum    ? 6
-                    : value.reducer == Reducer::Moments ? 4
-                    : is_arg(value.reducer)             ? 4
-                                                        : 1);
-  }
-  if (value.kind != Value::Kind::Compute) return value.kind == Value::Kind::Load ? 1 : 0;
-  if (value.op == Op::Exp || value.op == Op::Exp2 || value.op == Op::Rsqrt) return 4 * width;
-  const bool slow =
-      (value.op >= Op::Div && value.op <= Op::Pow) || (value.op >= Op::Log && value.op <= Op::Erf);
-  return width * (slow ? 10 : 1);
+  if (value.kind == Value::Kind::Reduce) return width * traits_of(value.reducer).instructions;
+  if (value.kind == Value::Kind::Compute) return width * instructions(traits_of(value.op).cost);
+  return value.kind == Value::Kind::Load ? 1 : 0;
 }
 
 class Analyser {

@@ -152,8 +152,8 @@ class Extractor {
           const Value& value = schedule_.values[id];
           const bool reduces = value.kind == Value::Kind::Reduce;
           if (!reduces && value.kind != Value::Kind::Compute) continue;
-          const bool slow = reduces ? value.reducer == Reducer::ExpSum
-                                    : value.op >= Op::Exp && value.op <= Op::Erf;
+          const bool slow =
+              reduces ? value.reducer == Reducer::ExpSum : is_transcendental(value.op);
           ++(slow ? special : reduces && is_arg(value.reducer) ? searches : arithmetic);
           doubles += size_of(value.type) >= 8 ? 1 : 0;
         }

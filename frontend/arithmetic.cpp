@@ -19,6 +19,7 @@ std::optional<double> number_in(const Operand& x) {
   return static_cast<double>(integer->constant_term());
 }
 
+/// Folding is optional: any other operation is left to the kernel.
 std::optional<Expr> fold_integers(Op op, const Expr& a, const Expr& b) {
   switch (op) {
     case Op::Add: return a + b;
@@ -77,26 +78,25 @@ DType common_type(const Tensors& tensors, std::span<const Operand> operands) {
 }
 
 DType working_type(Op op, DType common) {
-  const bool orders =
-      op == Op::Less || op == Op::LessEqual || op == Op::Maximum || op == Op::Minimum;
-  const bool needs_real =
-      op == Op::FloorDiv || op == Op::Mod || op == Op::Erf || op == Op::Floor || op == Op::Ceil;
-  const bool bitwise = op == Op::And || op == Op::Or || op == Op::Not;
-  if (orders && is_complex(common)) throw InputError("complex values have no order");
-  if ((needs_real && is_complex(common)) || (bitwise && !is_exact(common))) {
+  const OpTraits traits = traits_of(op);
+  if (traits.takes == Takes::Ordered && is_complex(common))
+    throw InputError("complex values have no order");
+  if ((traits.takes == Takes::Real && is_complex(common)) ||
+      (traits.takes == Takes::Exact && !is_exact(common))) {
     throw InputError("{} does not take {} values",
                      symbol_of(op).empty() ? name_of(op) : symbol_of(op), name_of(common));
   }
   if (common == Bool && (op == Op::Sub || op == Op::Neg))
     throw InputError("`-` does not take bool values; use `~`, `!=` or a cast");
   if (common == Bool && (op == Op::FloorDiv || op == Op::Mod || op == Op::Pow)) return I8;
-  const bool gives_float = op == Op::Div || (op >= Op::Exp && op <= Op::IsInf);
+  const bool gives_float = traits.gives == Gives::Float || traits.gives == Gives::FloatTruth;
   return gives_float && is_exact(common) ? F32 : common;
 }
 
 DType result_type(Op op, DType working) {
-  if ((op >= Op::Less && op <= Op::NotEqual) || op == Op::IsNan || op == Op::IsInf) return Bool;
-  return op == Op::Abs || op == Op::Real || op == Op::Imag ? real_part(working) : working;
+  const Gives gives = traits_of(op).gives;
+  if (gives == Gives::Truth || gives == Gives::FloatTruth) return Bool;
+  return gives == Gives::RealPart ? real_part(working) : working;
 }
 
 NodeId apply_as(Tensors& tensors, Op op, const std::vector<Operand>& operands, DType type) {

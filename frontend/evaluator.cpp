@@ -106,8 +106,11 @@ Operand Evaluator::evaluate(const Syntax& syntax) {
       const Operand x = value(syntax.children[0]);
       return syntax.text == "+" ? x : apply(tensors_, syntax.text == "-" ? Op::Neg : Op::Not, {x});
     }
-    default: throw InputError("expected a single value here");
+    case Kind::Keyword:
+    case Kind::Slice:
+    case Kind::Tuple: break;
   }
+  throw InputError("expected a single value here");
 }
 
 Operand Evaluator::name(const std::string& name) {
@@ -136,9 +139,7 @@ Operand Evaluator::binary(const Syntax& syntax) {
     symbol[0] = '<';
     std::swap(operands[0], operands[1]);
   }
-  auto op = Op::Add;
-  while (symbol_of(op) != symbol) op = static_cast<Op>(static_cast<int>(op) + 1);
-  return apply(tensors_, op, operands);
+  return apply(tensors_, *std::ranges::find(every<Op>(), symbol, symbol_of), operands);
 }
 
 Operand Evaluator::subscript(const Syntax& syntax) {

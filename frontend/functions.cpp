@@ -15,10 +15,6 @@ using Names = std::vector<std::string>;
 
 constexpr std::array kReductions = {"sum", "mean", "prod", "max", "min",  "argmax",   "argmin",
                                     "any", "all",  "var",  "std", "norm", "logsumexp"};
-constexpr std::array kUnary = {Op::Abs,   Op::Exp,   Op::Exp2,  Op::Log,  Op::Log2,
-                               Op::Log1p, Op::Sqrt,  Op::Rsqrt, Op::Tanh, Op::Sigmoid,
-                               Op::Erf,   Op::Floor, Op::Ceil,  Op::Rint, Op::IsNan,
-                               Op::IsInf, Op::Real,  Op::Imag,  Op::Conj};
 
 std::string usual_name(const std::string& name) {
   static const std::map<std::string, std::string> kSynonyms = {
@@ -70,12 +66,9 @@ class Call {
   Operand evaluate() {
     const std::string name = usual_name(written_);
     if (std::ranges::count(kReductions, name) > 0) return reduction(name);
-    for (const Op op : kUnary) {
-      if (name == name_of(op)) return pointwise(op, {"x"});
+    for (const Op op : every<Op>()) {
+      if (traits_of(op).parameters > 0 && name == name_of(op)) return pointwise(op);
     }
-    if (name == "maximum" || name == "minimum")
-      return pointwise(name == "maximum" ? Op::Maximum : Op::Minimum, {"x", "y"});
-    if (name == "where") return pointwise(Op::Where, {"condition", "x", "y"});
     if (name == "clip") return clip();
     if (name == "arange") return arange();
     if (name == "reshape") return reshape();
@@ -87,9 +80,10 @@ class Call {
     }
     Names known = dtype_names();
     known.insert(known.end(), kReductions.begin(), kReductions.end());
-    known.insert(known.end(), {"maximum", "minimum", "where", "clip", "arange", "reshape",
-                               "transpose", "take_along_axis"});
-    for (const Op op : kUnary) known.emplace_back(name_of(op));
+    known.insert(known.end(), {"clip", "arange", "reshape", "transpose", "take_along_axis"});
+    for (const Op op : every<Op>()) {
+      if (traits_of(op).parameters > 0) known.emplace_back(name_of(op));
+    }
     throw InputError("unknown function \"{}\"{}", written_, suggestion(written_, known));
   }
 
@@ -138,7 +132,10 @@ class Call {
     return all;
   }
 
-  Operand pointwise(Op op, const Names& parameters) {
+  Operand pointwise(Op op) {
+    const Names parameters = op == Op::Where                 ? Names{"condition", "x", "y"}
+                             : traits_of(op).parameters == 2 ? Names{"x", "y"}
+                                                             : Names{"x"};
     bind(parameters);
     std::vector<Operand> operands;
     for (const std::string& name : parameters) operands.push_back(evaluator_.value(need(name)));

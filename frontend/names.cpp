@@ -63,7 +63,7 @@ std::optional<DType> dtype_spelled(std::string_view name) {
 
 std::vector<std::string> dtype_names() {
   std::vector<std::string> names;
-  for (const DType type : all_dtypes()) names.emplace_back(name_of(type));
+  for (const DType type : every<DType>()) names.emplace_back(name_of(type));
   return names;
 }
 

@@ -80,7 +80,7 @@ Array decode_npy(std::string_view file) {
 
   std::string_view descr = value_of(header, "descr").substr(1);
   descr = descr.substr(0, descr.find_first_of("'\""));
-  const std::span<const DType> types = all_dtypes();
+  const std::span<const DType> types = every<DType>();
   const auto type = std::ranges::find_if(types, [&](DType t) {
     return npy_type(t) == t && !descr.empty() && descr.substr(1) == type_code(t);
   });

@@ -68,7 +68,7 @@ struct Atom {
   Expr a = 0;  ///< The first operand, or the extent of an Axis or Data.
   Expr b = 0;
 
-  bool is_variable() const { return kind <= Kind::Data; }
+  bool is_variable() const { return kind == Kind::Dim || kind == Kind::Axis || kind == Kind::Data; }
   friend std::strong_ordering operator<=>(const Atom&, const Atom&) = default;
 };
 

@@ -3,18 +3,13 @@
 #include <compare>
 #include <string_view>
 
-#include "ir/vocabulary.h"
+#include "ir/traits.h"
 #include "support/integers.h"
 
 namespace redtune {
 
-std::string_view name_of(Op op);
 /// The infix spelling, or nothing.
-std::string_view symbol_of(Op op);
-
-std::string_view name_of(Reducer reducer);
-int field_count(Reducer reducer);
-constexpr bool is_arg(Reducer r) { return r == Reducer::ArgMax || r == Reducer::ArgMin; }
+constexpr std::string_view symbol_of(Op op) { return traits_of(op).symbol; }
 
 /// A number of any type: exact types use `whole`, the others `re` and `im`.
 struct Literal {

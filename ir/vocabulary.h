@@ -1,5 +1,6 @@
-// The types, operations and reducers of the language. The reference evaluator compiles this text
-// for the GPU too, so it includes nothing.
+// The types, operations and reducers of the language, each with one table of traits. The tables are
+// switches, so that the compiler asks for a missing row. Nothing depends on the enumerators' order.
+// The reference evaluator compiles this text for the GPU too, so it includes nothing.
 #pragma once
 
 namespace redtune {
@@ -21,13 +22,51 @@ enum class DType : unsigned char {
   C128
 };
 
-constexpr bool is_integer(DType t) { return t >= DType::U8 && t <= DType::I64; }
-constexpr bool is_float(DType t) { return t >= DType::F8E4M3 && t <= DType::F64; }
-constexpr bool is_complex(DType t) { return t >= DType::C64; }
+enum class TypeKind : unsigned char {
+  Bool,
+  Unsigned,
+  Signed,
+  NarrowFloat,  ///< Only stored, and widened to `f32` for arithmetic.
+  Float,
+  Complex,
+};
+
+struct TypeTraits {
+  const char* name = nullptr;  ///< In job files, stored files and the prelude alike.
+  TypeKind kind = TypeKind::Bool;
+  int bytes = 0;
+};
+
+constexpr TypeTraits traits_of(DType type) {
+  switch (type) {
+    case DType::Bool: return {"bool", TypeKind::Bool, 1};
+    case DType::U8: return {"u8", TypeKind::Unsigned, 1};
+    case DType::I8: return {"i8", TypeKind::Signed, 1};
+    case DType::I16: return {"i16", TypeKind::Signed, 2};
+    case DType::I32: return {"i32", TypeKind::Signed, 4};
+    case DType::I64: return {"i64", TypeKind::Signed, 8};
+    case DType::F8E4M3: return {"f8e4m3", TypeKind::NarrowFloat, 1};
+    case DType::F8E5M2: return {"f8e5m2", TypeKind::NarrowFloat, 1};
+    case DType::F16: return {"f16", TypeKind::NarrowFloat, 2};
+    case DType::BF16: return {"bf16", TypeKind::NarrowFloat, 2};
+    case DType::F32: return {"f32", TypeKind::Float, 4};
+    case DType::F64: return {"f64", TypeKind::Float, 8};
+    case DType::C64: return {"c64", TypeKind::Complex, 8};
+    case DType::C128: return {"c128", TypeKind::Complex, 16};
+  }
+  return {};
+}
+
+constexpr int size_of(DType t) { return traits_of(t).bytes; }
+constexpr bool is_signed(DType t) { return traits_of(t).kind == TypeKind::Signed; }
+constexpr bool is_integer(DType t) {
+  return is_signed(t) || traits_of(t).kind == TypeKind::Unsigned;
+}
 /// Integers and `bool`: arithmetic on them never rounds.
-constexpr bool is_exact(DType t) { return t <= DType::I64; }
-/// Floats that are only stored, and widen to `f32` for arithmetic.
-constexpr bool is_narrow(DType t) { return t >= DType::F8E4M3 && t <= DType::BF16; }
+constexpr bool is_exact(DType t) { return is_integer(t) || t == DType::Bool; }
+constexpr bool is_narrow(DType t) { return traits_of(t).kind == TypeKind::NarrowFloat; }
+constexpr bool is_float(DType t) { return is_narrow(t) || traits_of(t).kind == TypeKind::Float; }
+constexpr bool is_complex(DType t) { return traits_of(t).kind == TypeKind::Complex; }
 constexpr bool is_double(DType t) { return t == DType::F64 || t == DType::C128; }
 constexpr DType widened(DType t) { return is_narrow(t) ? DType::F32 : t; }
 /// The type of a complex type's parts; any other type is its own.
@@ -81,16 +120,131 @@ enum class Op : unsigned char {
   InverseScale,  ///< The power of two that brings a into FastInverse's range.
 };
 
+/// The operands that an operation accepts.
+enum class Takes : unsigned char { Any, Ordered, Real, Exact };
+
+/// How an operation's type follows from the common type of its operands.
+enum class Gives : unsigned char {
+  Same,
+  Float,       ///< The same, but exact operands become `f32` first.
+  Truth,       ///< `bool`.
+  FloatTruth,  ///< `bool`, of operands converted as for Float.
+  RealPart,
+};
+
+/// What an operation takes on a GPU.
+enum class Cost : unsigned char {
+  Simple,    ///< An instruction or two, exact or correctly rounded.
+  Division,  ///< A routine of the kind that division needs.
+  Hardware,  ///< A function that the special function unit approximates.
+  Library,   ///< A function that takes a routine.
+};
+
+struct OpTraits {
+  const char* name = nullptr;  ///< NumPy's, which the prelude uses too.
+  const char* symbol = "";     ///< Between two operands, if it has one.
+  int parameters = 0;          ///< Of the function `name` in job files; 0 if there is none.
+  Takes takes = Takes::Any;
+  Gives gives = Gives::Same;
+  Cost cost = Cost::Simple;
+  bool jumps = false;  ///< The last place of a float operand can change the result by much more.
+};
+
+constexpr OpTraits traits_of(Op op) {
+  constexpr bool kJumps = true;
+  // clang-format off
+  switch (op) {
+    case Op::Add: return {"add", "+", 0, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Sub: return {"subtract", "-", 0, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Mul: return {"multiply", "*", 0, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Div: return {"divide", "/", 0, Takes::Any, Gives::Float, Cost::Division};
+    case Op::FloorDiv: return {"floor_divide", "//", 0, Takes::Real, Gives::Same, Cost::Division, kJumps};
+    case Op::Mod: return {"remainder", "%", 0, Takes::Real, Gives::Same, Cost::Division, kJumps};
+    case Op::Pow: return {"power", "**", 0, Takes::Any, Gives::Same, Cost::Division};
+    case Op::Maximum: return {"maximum", "", 2, Takes::Ordered, Gives::Same, Cost::Simple};
+    case Op::Minimum: return {"minimum", "", 2, Takes::Ordered, Gives::Same, Cost::Simple};
+    case Op::And: return {"bitwise_and", "&", 0, Takes::Exact, Gives::Same, Cost::Simple};
+    case Op::Or: return {"bitwise_or", "|", 0, Takes::Exact, Gives::Same, Cost::Simple};
+    case Op::Less: return {"less", "<", 0, Takes::Ordered, Gives::Truth, Cost::Simple};
+    case Op::LessEqual: return {"less_equal", "<=", 0, Takes::Ordered, Gives::Truth, Cost::Simple};
+    case Op::Equal: return {"equal", "==", 0, Takes::Any, Gives::Truth, Cost::Simple};
+    case Op::NotEqual: return {"not_equal", "!=", 0, Takes::Any, Gives::Truth, Cost::Simple};
+    case Op::Neg: return {"negative", "", 0, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Not: return {"invert", "", 0, Takes::Exact, Gives::Same, Cost::Simple};
+    case Op::Abs: return {"abs", "", 1, Takes::Any, Gives::RealPart, Cost::Simple};
+    case Op::Exp: return {"exp", "", 1, Takes::Any, Gives::Float, Cost::Hardware};
+    case Op::Exp2: return {"exp2", "", 1, Takes::Any, Gives::Float, Cost::Hardware};
+    case Op::Log: return {"log", "", 1, Takes::Any, Gives::Float, Cost::Library};
+    case Op::Log2: return {"log2", "", 1, Takes::Any, Gives::Float, Cost::Library};
+    case Op::Log1p: return {"log1p", "", 1, Takes::Any, Gives::Float, Cost::Library};
+    case Op::Sqrt: return {"sqrt", "", 1, Takes::Any, Gives::Float, Cost::Library};
+    case Op::Rsqrt: return {"rsqrt", "", 1, Takes::Any, Gives::Float, Cost::Hardware};
+    case Op::Tanh: return {"tanh", "", 1, Takes::Any, Gives::Float, Cost::Library};
+    case Op::Sigmoid: return {"sigmoid", "", 1, Takes::Any, Gives::Float, Cost::Library};
+    case Op::Erf: return {"erf", "", 1, Takes::Real, Gives::Float, Cost::Library};
+    case Op::Floor: return {"floor", "", 1, Takes::Real, Gives::Float, Cost::Simple, kJumps};
+    case Op::Ceil: return {"ceil", "", 1, Takes::Real, Gives::Float, Cost::Simple, kJumps};
+    case Op::Rint: return {"rint", "", 1, Takes::Any, Gives::Float, Cost::Simple, kJumps};
+    case Op::IsNan: return {"isnan", "", 1, Takes::Any, Gives::FloatTruth, Cost::Simple};
+    case Op::IsInf: return {"isinf", "", 1, Takes::Any, Gives::FloatTruth, Cost::Simple};
+    case Op::Real: return {"real", "", 1, Takes::Any, Gives::RealPart, Cost::Simple};
+    case Op::Imag: return {"imag", "", 1, Takes::Any, Gives::RealPart, Cost::Simple};
+    case Op::Conj: return {"conj", "", 1, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Cast: return {"cast", "", 0, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Where: return {"where", "", 3, Takes::Any, Gives::Same, Cost::Simple};
+    case Op::Fma: return {"fma", "", 0, Takes::Real, Gives::Same, Cost::Simple};
+    case Op::FastInverse: return {"fast_inverse", "", 0, Takes::Real, Gives::Same, Cost::Simple};
+    case Op::InverseScale: return {"inverse_scale", "", 0, Takes::Real, Gives::Same, Cost::Simple};
+  }
+  // clang-format on
+  return {};
+}
+
+constexpr bool is_transcendental(Op op) {
+  return traits_of(op).cost == Cost::Hardware || traits_of(op).cost == Cost::Library;
+}
+
 /// A state tuple with identity, update and merge. `any` and `all` are Max and Min of `bool`.
 enum class Reducer : unsigned char {
   Sum,
   Prod,
   Max,
   Min,
-  ArgMax,   ///< (value, index)
-  ArgMin,   ///< (value, index)
-  Moments,  ///< (count, mean, sum of squared deviations)
-  ExpSum,   ///< (maximum, sum of exp(element - maximum))
+  ArgMax,
+  ArgMin,
+  Moments,  ///< `m2` is the sum of squared deviations from `mean`.
+  ExpSum,   ///< `sum` is that of exp(element - top), and `top` the maximum.
 };
+
+struct ReducerTraits {
+  const char* name = nullptr;
+  const char* state = nullptr;  ///< Its class in the prelude.
+  const char* fields[3] = {};   ///< The members of that class.
+  int instructions = 0;         ///< For each element.
+  bool finds_index = false;     ///< It takes each element's position too, and gives one back.
+};
+
+constexpr ReducerTraits traits_of(Reducer reducer) {
+  switch (reducer) {
+    case Reducer::Sum: return {"sum", "Sum", {"value"}, 1};
+    case Reducer::Prod: return {"prod", "Prod", {"value"}, 1};
+    case Reducer::Max: return {"max", "Max", {"value"}, 1};
+    case Reducer::Min: return {"min", "Min", {"value"}, 1};
+    case Reducer::ArgMax: return {"argmax", "ArgMax", {"value", "index"}, 4, true};
+    case Reducer::ArgMin: return {"argmin", "ArgMin", {"value", "index"}, 4, true};
+    case Reducer::Moments: return {"moments", "Moments", {"count", "mean", "m2"}, 4};
+    case Reducer::ExpSum: return {"expsum", "ExpSum", {"top", "sum"}, 6};
+  }
+  return {};
+}
+
+constexpr bool is_arg(Reducer reducer) { return traits_of(reducer).finds_index; }
+
+constexpr int field_count(Reducer reducer) {
+  const ReducerTraits traits = traits_of(reducer);
+  int count = 0;
+  for (const char* field : traits.fields) count += field != nullptr ? 1 : 0;
+  return count;
+}
 
 }  // namespace redtune

@@ -33,6 +33,7 @@ inline double infinite() { return same_bits<double>(0x7FF0000000000000ULL); }
 inline double not_a_number() { return same_bits<double>(0x7FF8000000000000ULL); }
 inline bool is_nan(double x) { return x != x; }
 inline bool is_finite(double x) { return fabs(x) < infinite(); }
+using redtune::size_of;
 inline double size_of(const Number& z) { return z.im == 0 ? fabs(z.re) : hypot(z.re, z.im); }
 
 /// A binary floating-point format.
@@ -43,14 +44,23 @@ struct Format {
 };
 
 inline Format format_of(DType type) {
-  switch (real_part(type)) {
+  switch (type) {
     case DType::F8E4M3: return {3, -6, 448};
     case DType::F8E5M2: return {2, -14, 57344};
     case DType::F16: return {10, -14, 65504};
     case DType::BF16: return {7, -126, 0x1.fep127};
-    case DType::F32: return {23, -126, 0x1.fffffep127};
-    default: return {52, -1022, 0x1.fffffffffffffp1023};
+    case DType::F32:
+    case DType::C64: return {23, -126, 0x1.fffffep127};
+    case DType::F64:
+    case DType::C128: return {52, -1022, 0x1.fffffffffffffp1023};
+    case DType::Bool:
+    case DType::U8:
+    case DType::I8:
+    case DType::I16:
+    case DType::I32:
+    case DType::I64: break;
   }
+  return {};
 }
 
 inline double epsilon_of(DType type) { return is_double(type) ? 0x1p-51 : 0x1p-23; }
@@ -68,33 +78,25 @@ inline double rounded_to(DType type, double x) {
     const int place = exponent_in(format, x) - format.digits;
     x = ldexp(rint(ldexp(x, -place)), place);
   }
-  return fabs(x) <= format.largest
-             ? x
-             : copysign(type <= DType::F8E5M2 ? format.largest : infinite(), x);
+  return fabs(x) <= format.largest ? x
+                                   : copysign(size_of(type) == 1 ? format.largest : infinite(), x);
 }
 
 inline Whole wrapped_to(DType type, Whole x) {
-  switch (type) {
-    case DType::Bool: return x != 0 ? 1 : 0;
-    case DType::U8: return x & 0xFF;
-    case DType::I8: return static_cast<signed char>(x);
-    case DType::I16: return static_cast<short>(x);
-    case DType::I32: return static_cast<int>(x);
-    default: return x;
-  }
+  if (type == DType::Bool) return x != 0 ? 1 : 0;
+  const int unused = 64 - 8 * size_of(type);
+  const Bits on_top = static_cast<Bits>(x) << unused;
+  return is_signed(type) ? static_cast<Whole>(on_top) >> unused
+                         : static_cast<Whole>(on_top >> unused);
 }
 
 inline Whole highest_of(DType type) {
-  return type == DType::Bool  ? 1
-         : type == DType::U8  ? 255
-         : type == DType::I8  ? 127
-         : type == DType::I16 ? 32767
-         : type == DType::I32 ? 0x7FFFFFFF
-                              : 0x7FFFFFFFFFFFFFFF;
+  if (type == DType::Bool) return 1;
+  return static_cast<Whole>(~0ULL >> (64 - 8 * size_of(type) + (is_signed(type) ? 1 : 0)));
 }
-inline Whole lowest_of(DType type) { return type <= DType::U8 ? 0 : -highest_of(type) - 1; }
+inline Whole lowest_of(DType type) { return is_signed(type) ? -highest_of(type) - 1 : 0; }
 
-inline unsigned sign_bit(DType narrow) { return narrow <= DType::F8E5M2 ? 0x80 : 0x8000; }
+inline unsigned sign_bit(DType narrow) { return 1U << (8 * size_of(narrow) - 1); }
 
 inline double decode(DType narrow, unsigned code) {
   const Format format = format_of(narrow);
@@ -118,45 +120,51 @@ inline unsigned encode(DType narrow, double x) {
   return (code + (rounded > size ? 1 : 0)) | (copysign(1.0, x) < 0 ? sign_bit(narrow) : 0);
 }
 
+inline Bits read_bits(int bytes, const void* data, Whole i) {
+  if (bytes == 1) return static_cast<const unsigned char*>(data)[i];
+  if (bytes == 2) return static_cast<const unsigned short*>(data)[i];
+  return bytes == 4 ? static_cast<const unsigned*>(data)[i] : static_cast<const Bits*>(data)[i];
+}
+
+inline void write_bits(int bytes, void* data, Whole i, Bits bits) {
+  if (bytes == 1) static_cast<unsigned char*>(data)[i] = static_cast<unsigned char>(bits);
+  if (bytes == 2) static_cast<unsigned short*>(data)[i] = static_cast<unsigned short>(bits);
+  if (bytes == 4) static_cast<unsigned*>(data)[i] = static_cast<unsigned>(bits);
+  if (bytes == 8) static_cast<Bits*>(data)[i] = bits;
+}
+
 /// Element `i` of an array of `type`.
 inline Number read_element(DType type, const void* data, Whole i) {
-  const auto* bytes = static_cast<const unsigned char*>(data);
-  const auto* halves = static_cast<const unsigned short*>(data);
-  const auto* singles = static_cast<const float*>(data);
-  const auto* doubles = static_cast<const double*>(data);
-  switch (type) {
-    case DType::Bool:
-    case DType::U8: return {0, 0, bytes[i]};
-    case DType::I8: return {0, 0, wrapped_to(type, bytes[i])};
-    case DType::I16: return {0, 0, wrapped_to(type, halves[i])};
-    case DType::I32: return {0, 0, static_cast<const int*>(data)[i]};
-    case DType::I64: return {0, 0, static_cast<const Whole*>(data)[i]};
-    case DType::F32: return {singles[i]};
-    case DType::F64: return {doubles[i]};
-    case DType::C64: return {singles[2 * i], singles[2 * i + 1]};
-    case DType::C128: return {doubles[2 * i], doubles[2 * i + 1]};
-    default: return {decode(type, type <= DType::F8E5M2 ? bytes[i] : halves[i])};
+  const auto real = [&](Whole at) {
+    return is_double(type) ? static_cast<const double*>(data)[at]
+                           : static_cast<const float*>(data)[at];
+  };
+  const auto bits = [&] { return read_bits(size_of(type), data, i); };
+  switch (traits_of(type).kind) {
+    case TypeKind::Bool:  // Not made 0 or 1, so that a stray byte in a result shows.
+    case TypeKind::Unsigned: return {0, 0, static_cast<Whole>(bits())};
+    case TypeKind::Signed: return {0, 0, wrapped_to(type, static_cast<Whole>(bits()))};
+    case TypeKind::NarrowFloat: return {decode(type, static_cast<unsigned>(bits()))};
+    case TypeKind::Float: return {real(i)};
+    case TypeKind::Complex: return {real(2 * i), real(2 * i + 1)};
   }
+  return {};
 }
 
 inline void write_element(DType type, void* data, Whole i, const Number& x) {
-  const Whole code = is_narrow(type) ? encode(type, x.re) : x.whole;
-  const int parts = is_complex(type) ? 2 : 1;
-  switch (real_part(type)) {
-    case DType::I16:
-    case DType::F16:
-    case DType::BF16: static_cast<short*>(data)[i] = static_cast<short>(code); break;
-    case DType::I32: static_cast<int*>(data)[i] = static_cast<int>(code); break;
-    case DType::I64: static_cast<Whole*>(data)[i] = code; break;
-    case DType::F32:
-      for (int p = 0; p < parts; ++p)
-        static_cast<float*>(data)[parts * i + p] = static_cast<float>(p == 0 ? x.re : x.im);
-      break;
-    case DType::F64:
-      for (int p = 0; p < parts; ++p)
-        static_cast<double*>(data)[parts * i + p] = p == 0 ? x.re : x.im;
-      break;
-    default: static_cast<unsigned char*>(data)[i] = static_cast<unsigned char>(code);
+  const auto real = [&](Whole at, double value) {
+    if (is_double(type))
+      static_cast<double*>(data)[at] = value;
+    else
+      static_cast<float*>(data)[at] = static_cast<float>(value);
+  };
+  switch (traits_of(type).kind) {
+    case TypeKind::Bool:
+    case TypeKind::Unsigned:
+    case TypeKind::Signed: return write_bits(size_of(type), data, i, x.whole);
+    case TypeKind::NarrowFloat: return write_bits(size_of(type), data, i, encode(type, x.re));
+    case TypeKind::Float: return real(i, x.re);
+    case TypeKind::Complex: real(2 * i, x.re); return real(2 * i + 1, x.im);
   }
 }
 

@@ -47,8 +47,17 @@ inline Whole of_integers(Op op, DType type, Whole a, Whole b) {
     case Op::Neg: return static_cast<Whole>(0 - x);
     case Op::Not: return type == DType::Bool ? 1 - a : ~a;
     case Op::Abs: return a < 0 ? static_cast<Whole>(0 - x) : a;
-    default: return 0;  // Imag.
+    case Op::Imag: return 0;
+    // No program brings these here.
+    // clang-format off
+    case Op::Div: case Op::Exp: case Op::Exp2: case Op::Log: case Op::Log2: case Op::Log1p:
+    case Op::Sqrt: case Op::Rsqrt: case Op::Tanh: case Op::Sigmoid: case Op::Erf:
+    case Op::Floor: case Op::Ceil: case Op::Rint: case Op::IsNan: case Op::IsInf:
+    case Op::Real: case Op::Conj: case Op::Cast: case Op::Where: case Op::Fma:
+    case Op::FastInverse: case Op::InverseScale: break;
+      // clang-format on
   }
+  return 0;
 }
 
 inline double floored_remainder(double a, double b) {
@@ -91,8 +100,14 @@ OUT_OF_LINE Number of_reals(Op op, double a, double b) {
     case Op::Rint: return {rint(a)};
     case Op::IsNan: return truth(is_nan(a));
     case Op::IsInf: return truth(fabs(a) == infinite());
-    default: return {};  // Imag.
+    case Op::Imag: return {};
+    // No program brings these here.
+    // clang-format off
+    case Op::And: case Op::Or: case Op::Not: case Op::Real: case Op::Conj: case Op::Cast:
+    case Op::Where: case Op::Fma: case Op::FastInverse: case Op::InverseScale: break;
+      // clang-format on
   }
+  return {};
 }
 
 inline Number times(const Number& a, const Number& b) {
@@ -135,8 +150,16 @@ OUT_OF_LINE Number of_complex(Op op, Number a, Number b) {
     case Op::IsInf: return truth(fabs(a.re) == infinite() || fabs(a.im) == infinite());
     case Op::Real: return {a.re};
     case Op::Imag: return {a.im};
-    default: return {a.re, -a.im};  // Conj.
+    case Op::Conj: return {a.re, -a.im};
+    // No program brings these here.
+    // clang-format off
+    case Op::FloorDiv: case Op::Mod: case Op::Maximum: case Op::Minimum: case Op::And:
+    case Op::Or: case Op::Less: case Op::LessEqual: case Op::Not: case Op::Erf:
+    case Op::Floor: case Op::Ceil: case Op::Cast: case Op::Where: case Op::Fma:
+    case Op::FastInverse: case Op::InverseScale: break;
+      // clang-format on
   }
+  return {};
 }
 
 inline Number converted(DType from, DType to, const Number& a) {
@@ -184,8 +207,8 @@ struct Pointwise {
     if (op == Op::Rsqrt || (op == Op::Pow && (b.re < 0 || is_complex(from))))
       return reaches_zero(a);
     // So does the sign of an imaginary zero on a branch cut.
-    return is_complex(from) && op >= Op::Log && op <= Op::Sqrt && a.re <= a.slack &&
-           fabs(a.im) <= a.slack;
+    const bool has_cut = op == Op::Log || op == Op::Log2 || op == Op::Log1p || op == Op::Sqrt;
+    return is_complex(from) && has_cut && a.re <= a.slack && fabs(a.im) <= a.slack;
   }
 
   int corner_count(const Number& x) const { return x.slack == 0 ? 1 : is_complex(from) ? 4 : 2; }
@@ -204,25 +227,16 @@ struct Pointwise {
 
   /// The error that the kernel's own instruction may add, in units in the last place.
   double ulps(const Number& a, const Number& b, const Number& result) const {
-    switch (op) {
-      case Op::Add:
-      case Op::Sub:
-      case Op::Mul: {
-        const bool fits = is_double(to) ? result.re == rint(result.re) && fabs(result.re) < 0x1p50
-                                        : result.re == rounded_to(to, result.re);
-        return is_complex(to) ? 2 : fits && a.slack + b.slack == 0 ? 0 : 1;
-      }
-      case Op::Exp:
-      case Op::Exp2:
-      case Op::Sigmoid: return 4 + 1.5 * fmin(size_of(a), 1000.0);
-      case Op::Pow: return is_complex(to) ? 64 * (1 + size_of(b)) : 8;
-      case Op::Abs: return is_complex(from) ? 2 : 0;
-      default:
-        return op == Op::Div || op == Op::FloorDiv || op == Op::Mod ||
-                       (op >= Op::Log && op <= Op::Erf)
-                   ? 4
-                   : 0;
+    if (op == Op::Add || op == Op::Sub || op == Op::Mul) {
+      const bool fits = is_double(to) ? result.re == rint(result.re) && fabs(result.re) < 0x1p50
+                                      : result.re == rounded_to(to, result.re);
+      return is_complex(to) ? 2 : fits && a.slack + b.slack == 0 ? 0 : 1;
     }
+    if (op == Op::Exp || op == Op::Exp2 || op == Op::Sigmoid)
+      return 4 + 1.5 * fmin(size_of(a), 1000.0);
+    if (op == Op::Pow) return is_complex(to) ? 64 * (1 + size_of(b)) : 8;
+    if (op == Op::Abs) return is_complex(from) ? 2 : 0;
+    return traits_of(op).cost == Cost::Simple ? 0 : 4;
   }
 
   Number operator()(const Number& a, const Number& b) const {
@@ -248,7 +262,9 @@ struct Pointwise {
   Number with_rounding(Number result, double units) const {
     if (units == 0 || !is_finite(size_of(result))) return result;
     const Format format = format_of(to);
-    const double cancelled = is_complex(to) && op >= Op::Log && op <= Op::Sigmoid ? 4 : 0;
+    // Complex functions but the exponentials subtract numbers near 1, so they err absolutely too.
+    const double cancelled =
+        is_complex(to) && is_transcendental(op) && op != Op::Exp && op != Op::Exp2 ? 4 : 0;
     result.slack += units * epsilon_of(to) * (size_of(result) + result.slack + cancelled) +
                     ldexp(4.0, format.lowest);
     if (size_of(result) + result.slack < format.largest) return result;

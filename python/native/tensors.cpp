@@ -79,7 +79,7 @@ Framework::Framework(nb::handle description)
       stream_(description.attr("stream")),
       tracks_gradients_(description.attr("tracks_gradients")),
       note_write_(description.attr("note_write")) {
-  for (const DType type : all_dtypes())
+  for (const DType type : every<DType>())
     types_.push_back(description.attr("types").attr("get")(std::string(name_of(type)).c_str()));
   // Python finds attributes by interned names much sooner.
   for (nb::str* name :
@@ -95,7 +95,7 @@ void Framework::view_torch(nb::handle tensor, const std::string& name, TensorVie
   const auto known =
       std::ranges::find(types_, type.ptr(), [](const nb::object& each) { return each.ptr(); });
   view.type =
-      known == types_.end() ? std::nullopt : std::optional(all_dtypes()[known - types_.begin()]);
+      known == types_.end() ? std::nullopt : std::optional(every<DType>()[known - types_.begin()]);
   view.device = nb::cast<int>(tensor.attr(get_device_)());
   if (view.device == kHost && tensor.attr(is_meta_).is(Py_True))
     throw InputError("{} has no memory", name);

@@ -8,10 +8,7 @@ namespace {
 
 /// Whether a change in the last place of an operand can change the result by much more.
 bool is_discontinuous(const Node& node) {
-  if (is_exact(node.type)) return true;
-  return node.kind == Node::Kind::Pointwise &&
-         (node.op == Op::Floor || node.op == Op::Ceil || node.op == Op::Rint ||
-          node.op == Op::FloorDiv || node.op == Op::Mod);
+  return is_exact(node.type) || (node.kind == Node::Kind::Pointwise && traits_of(node.op).jumps);
 }
 
 class Lowering {
@@ -83,7 +80,9 @@ class Lowering {
       case Node::Kind::Reshape:
         return read(node.operands[0], unflatten(dot(at, dense_strides(node.shape)),
                                                 program_.nodes[node.operands[0]].shape));
-      default: break;
+      case Node::Kind::Input:
+      case Node::Kind::Constant: return read(id, at);
+      case Node::Kind::View: break;
     }
     Shape from;
     for (const Subscript& s : node.subscripts)

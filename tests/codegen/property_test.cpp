@@ -42,8 +42,6 @@ struct Coverage {
     }
   }
 
-  static constexpr size_t kOps = static_cast<size_t>(Op::InverseScale) + 1;
-  static constexpr size_t kReducers = static_cast<size_t>(Reducer::ExpSum) + 1;
   std::set<Op> ops;
   std::set<Reducer> reducers;
   std::set<std::string> traits;
@@ -81,16 +79,16 @@ TEST_P(RandomPrograms, MatchTheReference) {
     coverage.add(draw.candidate.schedule);
   }
   fmt::print("{} programs used {} of {} operations, {} of {} reducers, and: {}\n", count,
-             coverage.ops.size(), Coverage::kOps, coverage.reducers.size(), Coverage::kReducers,
-             fmt::join(coverage.traits, "; "));
+             coverage.ops.size(), every<Op>().size(), coverage.reducers.size(),
+             every<Reducer>().size(), fmt::join(coverage.traits, "; "));
 }
 
 TEST(RandomProgramDraws, ReachEveryOperationAndReducer) {
   Coverage coverage;
-  for (u64 seed = 0; seed < 5000 && coverage.ops.size() < Coverage::kOps; ++seed)
+  for (u64 seed = 0; seed < 5000 && coverage.ops.size() < every<Op>().size(); ++seed)
     coverage.add(Draw(seed, target(), 1 << 14).candidate.schedule);
-  EXPECT_EQ(coverage.ops.size(), Coverage::kOps);
-  EXPECT_EQ(coverage.reducers.size(), Coverage::kReducers);
+  EXPECT_EQ(coverage.ops.size(), every<Op>().size());
+  EXPECT_EQ(coverage.reducers.size(), every<Reducer>().size());
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ class ProgramMaker {
 
   std::string type() {
     if (!chance(3)) return one_of({"f32", "f32", "bf16", "f16"});
-    return std::string(name_of(all_dtypes()[pick(random_, all_dtypes().size())]));
+    return std::string(name_of(every<DType>()[pick(random_, every<DType>().size())]));
   }
 
   void choose_shape(i64 most_elements) {
