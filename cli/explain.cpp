@@ -2,6 +2,7 @@
 #include "cli/selection.h"
 #include "codegen/generate.h"
 #include "ir/schedule/loop_nest.h"
+#include "ir/schedule/step_text.h"
 
 namespace redtune {
 namespace {
@@ -38,9 +39,13 @@ void explain(const Request& request, const Workload& workload) {
       fmt::print(" {}={}", decision.name, to_string(decision.taken));
     fmt::print("\n{}", nest == std::exchange(before, nest) ? "(no change)\n" : nest);
   };
-  const Generated code = generate(Space(workload, target, selection.domain)
-                                      .trace(exactly(selection.config), print_step)
-                                      .schedule);
+  const Schedule schedule = Space(workload, target, selection.domain)
+                                .trace(exactly(selection.config), print_step)
+                                .schedule;
+  fmt::print("\n## Steps\n");
+  for (const Kernel& kernel : schedule.kernels)
+    fmt::print("{}", print_steps(lower_kernel(schedule, kernel)));
+  const Generated code = generate(schedule);
   print_launches(signature, code.plan);
   if (request.cuda) fmt::print("\n## CUDA\n{}", code.source(Platform::Gpu));
   fmt::print("\n");

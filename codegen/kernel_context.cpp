@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/prelude_names.h"
+#include "support/error.h"
 
 namespace redtune {
 namespace {
@@ -20,8 +21,9 @@ std::string flat_counter(const char* outer, i64 outer_count, const char* inner, 
 KernelContext::KernelContext(const Schedule& whole, const Kernel& one, Module& shared_by_all)
     : schedule(whole),
       kernel(one),
-      flow(whole, one),
-      shared(shared_layout(whole, one, flow)),
+      lowered(lower_kernel(whole, one)),
+      flow(lowered.flow),
+      shared(shared_layout(lowered)),
       module(shared_by_all) {
   for (const ValueId id : schedule.values_of(kernel)) {
     const Value& value = schedule.values[id];
@@ -32,11 +34,17 @@ KernelContext::KernelContext(const Schedule& whole, const Kernel& one, Module& s
   }
 }
 
+TileSpan KernelContext::edge() const {
+  const i64 ends = kernel.phase() == 0 ? 1 : 2;
+  return {TileSpan::Kind::RowEnds,
+          ceil_div(ends * (kernel.swept.vector - 1), kernel.swept.threads)};
+}
+
 Access KernelContext::access(BufferId buffer, const Expr& offset, const TileSpan& span) const {
-  if (!span.is_edge) return access_of(schedule, kernel, buffer, offset);
+  if (!span.is_edge()) return access_of(schedule, kernel, buffer, offset);
   Kernel singly = kernel;
   singly.swept.vector = 1;
-  singly.peel.reset();
+  singly.tail = tail::None{};
   return access_of(schedule, singly, buffer, offset);
 }
 
@@ -62,15 +70,15 @@ std::string KernelContext::spell(const Expr& e, const TileSpan& span, Within wit
   const bool each = within == Within::Element;
   std::map<int, Expr> axes;
   bind(kernel.kept, row, each ? named("c", kernel.kept.vector) : 0, axes);
-  if (span.is_edge) {
+  if (span.is_edge()) {
     axes[swept.axes[0].id] =
         named(fmt::format("edge({})", counter("u", span.unroll)), swept.extent());
   } else {
-    const Expr head = kernel.peel.value_or(0) == 0 ? 0 : named("head", swept.vector);
+    const Expr head = kernel.phase() == 0 ? 0 : named("head", swept.vector);
     bind(swept, named("first", swept.vectors()) + named("u", span.unroll) * swept.threads,
          head + (each ? named("j", span.vector) : 0), axes);
   }
-  if (kernel.part) axes[kernel.part->id] = named("part", kernel.part->extent);
+  if (const std::optional<Axis> part = kernel.part()) axes[part->id] = named("part", part->extent);
 
   const Expr placed = substitute(e, [&](const Atom& atom) {
     return atom.kind == Atom::Kind::Axis ? std::optional(axes.at(atom.id)) : std::nullopt;
@@ -101,7 +109,7 @@ std::string KernelContext::element(const Access& access) {
 }
 
 std::string KernelContext::packs(ValueId load, const TileSpan& span, bool subscripted) const {
-  const std::string name = (span.is_edge ? "edge_" : "") + variable(load);
+  const std::string name = (span.is_edge() ? "edge_" : "") + variable(load);
   return subscripted && flow.varies_between_rows(load) ? per_row(name) : name;
 }
 
@@ -111,15 +119,15 @@ std::string KernelContext::state(ValueId reduction) const {
   if (level == Level::Column)
     return fmt::format("{}[{}][{}]", variable(reduction), counter("u", kernel.swept.unroll),
                        counter("j", kernel.swept.vector));
-  for (size_t number = 0;; ++number) {
-    std::vector<ValueId> rows = flow.sweeps().at(number).reductions;
-    std::erase_if(rows, [&](ValueId id) { return schedule.values[id].level != Level::Row; });
+  for (const SweepStep* sweep : lowered.all<SweepStep>()) {
+    const std::vector<ValueId>& rows = sweep->row_reductions;
     const auto found = std::ranges::find(rows, reduction);
     if (found == rows.end()) continue;
-    std::string path = fmt::format("state{}[{}]", number, own_row());
+    std::string path = fmt::format("state{}[{}]", sweep->number, own_row());
     for (auto later = found + 1; later != rows.end(); ++later) path += ".first";
     return found == rows.begin() ? path : path + ".second";
   }
+  throw InternalError("a reduction is in no sweep");
 }
 
 bool KernelContext::is_inline(ValueId id) const {

@@ -10,16 +10,26 @@
 
 namespace redtune {
 
-/// Vectors of a row that one thread handles together: a tile of the body, or the peeled ends.
+/// Vectors of a row that one thread handles together.
 struct TileSpan {
-  bool is_edge = false;
+  enum class Kind : std::uint8_t {
+    Full,     ///< A tile that lies wholly inside the row.
+    Partial,  ///< A tile that the row's end may cut short.
+    RowEnds,  ///< The single elements that peeling leaves.
+  };
+
+  Kind kind = Kind::Full;
   i64 unroll = 1;
   i64 vector = 1;
-  std::string live = "all_live";  ///< The prelude's Live that says which of them exist.
 
-  /// The condition under which vector `u` exists; empty if it always does.
-  std::string guard() const {
-    return live == "all_live" ? "" : live + (unroll > 1 ? "(u)" : "(0)");
+  bool is_edge() const { return kind == Kind::RowEnds; }
+  /// The name of the prelude's Live that says which of the vectors exist.
+  std::string live() const {
+    return is_edge() ? "edge_live" : kind == Kind::Full ? "all_live" : "live";
+  }
+  /// The condition under which the vector numbered `which` exists; empty if it always does.
+  std::string guard(const char* which = "u") const {
+    return kind == Kind::Full ? "" : fmt::format("{}({})", live(), unroll > 1 ? which : "0");
   }
 };
 
@@ -32,15 +42,16 @@ class KernelContext {
 
   const Schedule& schedule;
   const Kernel& kernel;
-  const Dataflow flow;
+  const LoweredKernel lowered;
+  const Dataflow& flow;
   const SharedLayout shared;
   Module& module;
   Code code;
 
-  TileSpan body(const std::string& live = "all_live") const {
-    return {false, kernel.swept.unroll, kernel.swept.vector, live};
+  TileSpan body(TileSpan::Kind kind = TileSpan::Kind::Full) const {
+    return {kind, kernel.swept.unroll, kernel.swept.vector};
   }
-  TileSpan edge() const { return {true, edge_unroll(kernel), 1, "edge_live"}; }
+  TileSpan edge() const;
   Access access(BufferId buffer, const Expr& offset, const TileSpan& span) const;
 
   /// An index at the current `k`, `c`, `u` and `j`.

@@ -54,12 +54,13 @@ void write_load(KernelContext& context, ValueId id, const TileSpan& span,
     return;
   }
   const auto region = context.shared.loads.find(id);
-  context.code.line("{}.load({});", pack,
-                    region == context.shared.loads.end() || span.is_edge
-                        ? in_global(context, load.buffer, load.index[0], span, Within::Start)
-                    : context.kernel.flat_tile ? in_flat_tile(context, load.buffer, region->second,
-                                                              load.index[0], span, Within::Start)
-                                               : in_stash(context, id, access));
+  context.code.line(
+      "{}.load({});", pack,
+      region == context.shared.loads.end() || span.is_edge()
+          ? in_global(context, load.buffer, load.index[0], span, Within::Start)
+      : context.kernel.staging == Staging::FlatTile
+          ? in_flat_tile(context, load.buffer, region->second, load.index[0], span, Within::Start)
+          : in_stash(context, id, access));
 }
 
 void write_flat_copy(KernelContext& context, BufferId buffer, const Expr& region, bool inward) {
@@ -131,8 +132,6 @@ void write_flat_loads(KernelContext& context) {
 }
 
 void write_flat_stores(KernelContext& context) {
-  if (context.shared.stores.empty()) return;
-  context.code.line("sync_block();");
   for (const auto& [buffer, region] : context.shared.stores)
     write_flat_copy(context, buffer, region, false);
 }

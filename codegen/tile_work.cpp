@@ -49,10 +49,10 @@ class TileWriter {
       write_vector();
     }
     if (rows_.empty()) return;
-    const auto any = code_.when(span_.guard().empty() ? "" : span_.live + "(0)");
+    const auto any = code_.when(span_.guard("0"));
     const auto lanes = code_.repeat('c', kept_.vector);
     for (const ValueId id : rows_) {
-      take(id, span_.live, [&](ValueId operand) {
+      take(id, span_.live(), [&](ValueId operand) {
         return gathered_.contains(operand) ? tile_name(operand) : context_.packs(operand, span_);
       });
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "ir/schedule/resources.h"
 
@@ -37,16 +36,17 @@ double instructions(const Value& value) {
 
 class Analyser {
  public:
-  Analyser(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow)
-      : schedule_(schedule),
-        target_(*schedule.target),
-        kernel_(kernel),
-        flow_(flow),
+  explicit Analyser(const LoweredKernel& lowered)
+      : lowered_(lowered),
+        schedule_(lowered.schedule),
+        target_(*schedule_.target),
+        kernel_(lowered.kernel),
+        flow_(lowered.flow),
         clocks_per_us_(1000 * target_.clock_ghz),
-        blocks_(at(kernel.kept.grid) * at(kernel.swept.grid)),
-        row_steps_(steps(kernel.kept)),
-        steps_(steps(kernel.swept)),
-        vectors_(static_cast<double>(kernel.kept.unroll * kernel.swept.unroll)) {}
+        blocks_(at(kernel_.kept.grid) * at(kernel_.swept.grid)),
+        row_steps_(steps(kernel_.kept)),
+        steps_(steps(kernel_.swept)),
+        vectors_(static_cast<double>(kernel_.kept.unroll * kernel_.swept.unroll)) {}
 
   Analysis run() && {
     Analysis& a = result_;
@@ -56,22 +56,15 @@ class Analyser {
     a.blocks = blocks_;
     a.steps = steps_;
     a.row_steps = row_steps_;
-    a.registers = static_cast<double>(estimate_registers(schedule_, kernel_, flow_));
-    a.shared_bytes = at(shared_layout(schedule_, kernel_, flow_).bytes);
+    a.registers = static_cast<double>(estimate_registers(lowered_));
+    a.shared_bytes = at(shared_layout(lowered_).bytes);
     a.resident_blocks = resident_blocks();
-    const double concurrent = std::min(blocks_, a.resident_blocks * target_.sm_count);
-    for (const Sweep& sweep : flow_.sweeps()) add(sweep, concurrent);
-    for (const Store& store : kernel_.stores) {
-      if (store.level != Level::Row) continue;
-      const double bytes =
-          at(kernel_.kept.extent()) * size_of(schedule_.buffers[store.buffer].type);
-      add_written(bytes);
-      a.moved_bytes += bytes;
-    }
+    concurrent_ = std::min(blocks_, a.resident_blocks * target_.sm_count);
+    for (const Step& step : lowered_.steps) std::visit([&](const auto& each) { add(each); }, step);
 
     const double per_sm = std::ceil(blocks_ / target_.sm_count);
     const double warps = per_sm * row_steps_ * static_cast<double>(kernel_.threads()) / kWarpSize;
-    const double waves = (blocks_ / concurrent + std::ceil(blocks_ / concurrent)) / 2;
+    const double waves = (blocks_ / concurrent_ + std::ceil(blocks_ / concurrent_)) / 2;
     a.memory_us = std::max(a.moved_bytes / (1000 * kUsableBandwidth * target_.bandwidth_gbs),
                            a.moved_bytes / blocks_ * per_sm / (kSmBytesPerClock * clocks_per_us_));
     a.issue_us =
@@ -104,8 +97,8 @@ class Analyser {
 
   /// Counts one stream's traffic and its cost in the load units. Returns its elements' bytes.
   double add(const Address& stream, double dram_share, bool from_shared) {
-    const Loop& fast = kernel_.kept_fastest ? kernel_.kept : kernel_.swept;
-    const Loop& slow = kernel_.kept_fastest ? kernel_.swept : kernel_.kept;
+    const Loop& fast = kernel_.fastest();
+    const Loop& slow = kernel_.slowest();
     const Access access = access_of(schedule_, kernel_, stream.buffer, stream.offset);
     const double size = size_of(schedule_.buffers[stream.buffer].type);
     double bytes = size;
@@ -134,30 +127,48 @@ class Analyser {
     return bytes;
   }
 
-  void add(const Sweep& sweep, double concurrent) {
+  // A load is charged to the sweep that first uses it, and its barrier to that sweep's wait. Once
+  // a kernel stages, all its loads count as staged: the learnt model was fitted to that.
+  void add(const StageStep& /*step*/) { staged_ = true; }
+  void add(const LoadStep& /*step*/) {}
+  void add(const RowLoadStep& /*step*/) {}
+  void add(const BarrierStep& /*step*/) {}
+  void add(const UnstageStep& /*step*/) {}
+  void add(const RowLoopStep& /*step*/) {}
+
+  void add(const StoreStep& step) {
+    if (step.level != Level::Row) return;  // A column's few partial results are negligible.
+    for (const Store& store : step.stores) {
+      const double bytes =
+          at(kernel_.kept.extent()) * size_of(schedule_.buffers[store.buffer].type);
+      add_written(bytes);
+      result_.moved_bytes += bytes;
+    }
+  }
+
+  void add(const SweepStep& step) {
+    const Sweep& sweep = lowered_.work_of(step);
     const double footprint =
-        concurrent * steps_ * vectors_ * static_cast<double>(kernel_.threads()) * kVectorBytes;
+        concurrent_ * steps_ * vectors_ * static_cast<double>(kernel_.threads()) * kVectorBytes;
     const double reread = footprint < 0.4 * static_cast<double>(target_.l2_bytes) ? 0.15 : 0.8;
-    const bool staged = kernel_.flat_tile || kernel_.residence == Residence::Shared;
     double wait = 0;
-    for (const ValueId id : sweep.loads) {
-      const bool again = !seen_.insert(id).second;
-      if (again && is_held(kernel_, flow_, id)) continue;
+    for (const auto& [id, held, again] : step.reads) {
+      if (again && held) continue;
       const Value& load = schedule_.values[id];
       const bool cached = again || schedule_.argument(load.buffer) == nullptr ||
-                          (!flow_.varies_between_rows(id) && blocks_ > concurrent);
+                          (!flow_.varies_between_rows(id) && blocks_ > concurrent_);
       const double bytes = add({load.buffer, load.index[0]},
-                               !again   ? 1
-                               : staged ? 0
-                                        : reread,
-                               staged);
+                               !again    ? 1
+                               : staged_ ? 0
+                                         : reread,
+                               staged_);
       result_.needed_bytes += again ? 0 : bytes;
-      if (&sweep == flow_.sweeps().data() || !(kernel_.load_early || (again && staged)))
+      if (step.number == 0 || !(held || (again && staged_)))
         wait = std::max(wait, cached ? kL2LatencyUs : kDramLatencyUs);
     }
-    chain_us_ += wait * (staged ? 1.3 : steps_);
+    chain_us_ += wait * (staged_ ? 1.3 : steps_);
     for (const Store& store : sweep.stores)
-      add_written(add({store.buffer, store.index[0]}, 1.08, kernel_.flat_tile));
+      add_written(add({store.buffer, store.index[0]}, 1.08, kernel_.staging == Staging::FlatTile));
 
     double per_element = 0;
     for (const auto* ids : {&sweep.values, &sweep.reductions}) {
@@ -166,29 +177,27 @@ class Analyser {
     result_.instructions +=
         steps_ * (10 + vectors_ * static_cast<double>(kernel_.kept.vector * kernel_.swept.vector) *
                            per_element) +
-        (kernel_.peel ? 40 : 15);
-    add_combine(static_cast<double>(state_bytes(schedule_, sweep)) / 4,
-                &sweep == &flow_.sweeps().back());
+        (kernel_.is_peeled() ? 40 : 15);
   }
 
-  void add_combine(double words, bool last) {
-    if (words == 0) return;
+  void add(const CombineStep& step) {
+    const double words = static_cast<double>(step.state_bytes) / 4;
     const auto rows = static_cast<double>(kernel_.kept.unroll * kernel_.kept.vector);
-    const double shuffles = std::log2(static_cast<double>(kernel_.swept.threads));
-    const bool barrier = kernel_.swept.threads > lanes_in_warp(kernel_);
+    const double shuffles = std::log2(static_cast<double>(step.lanes * step.warps));
     result_.instructions += rows * words * (3 * shuffles + 4);
-    chain_us_ += 0.015 * words * shuffles + (barrier ? 0.05 : 0);
-    const double parts = at(kernel_.swept.grid);
-    if (kernel_.combine == GridCombine::Cluster) {
-      chain_us_ += last ? 0.3 : 0.6;
+    chain_us_ += 0.015 * words * shuffles + (step.warps > 1 ? 0.05 : 0);
+    const double parts = at(step.blocks);
+    if (holds<combine::Cluster>(step.across)) {
+      chain_us_ += step.broadcast ? 0.6 : 0.3;
       result_.tail_us += 0.3;
-    } else if (kernel_.combine == GridCombine::LastBlock && parts > 1) {
+      return;
+    }
+    if (holds<combine::LastBlock>(step.across) && parts > 1) {
       chain_us_ += 0.5;
       result_.tail_us +=
-          0.4 + kL2LatencyUs * std::ceil(parts / static_cast<double>(4 * kernel_.swept.threads));
+          0.4 + kL2LatencyUs * std::ceil(parts / static_cast<double>(4 * step.lanes * step.warps));
     }
-    const double copies = kernel_.combine == GridCombine::Cluster ? 0 : parts;
-    result_.moved_bytes += at(kernel_.kept.extent()) * std::max(0.0, copies - 1) * words * 4;
+    result_.moved_bytes += at(kernel_.kept.extent()) * std::max(0.0, parts - 1) * words * 4;
   }
 
   void add_written(double bytes) {
@@ -196,6 +205,7 @@ class Analyser {
     result_.written_bytes += bytes;
   }
 
+  const LoweredKernel& lowered_;
   const Schedule& schedule_;
   const Target& target_;
   const Kernel& kernel_;
@@ -206,16 +216,15 @@ class Analyser {
   double steps_;
   double vectors_;  ///< Of one thread in one step.
 
-  std::set<ValueId> seen_;
+  double concurrent_ = 0;  ///< Blocks that run at once.
+  bool staged_ = false;
   double chain_us_ = 0;  ///< The latencies of one block for one tile of rows.
   Analysis result_;
 };
 
 }  // namespace
 
-Analysis analyse(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow) {
-  return Analyser(schedule, kernel, flow).run();
-}
+Analysis analyse(const LoweredKernel& lowered) { return Analyser(lowered).run(); }
 
 double stride_bytes(const Schedule& schedule, BufferId buffer, const Expr& offset,
                     const Loop& loop) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/schedule/dataflow.h"
+#include "ir/schedule/steps.h"
 
 namespace redtune {
 
@@ -28,7 +28,7 @@ struct Analysis {
   double wavefronts = 0;
 };
 
-Analysis analyse(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow);
+Analysis analyse(const LoweredKernel& lowered);
 
 /// The bytes between neighbours along the innermost axis of `loop`; a cache line if that varies.
 double stride_bytes(const Schedule& schedule, BufferId buffer, const Expr& offset,

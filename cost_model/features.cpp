@@ -15,8 +15,9 @@ class Extractor {
       : schedule_(schedule),
         target_(*schedule.target),
         kernel_(kernel),
-        flow_(schedule, kernel),
-        analysis_(analyse(schedule, kernel, flow_)) {}
+        lowered_(lower_kernel(schedule, kernel)),
+        flow_(lowered_.flow),
+        analysis_(analyse(lowered_)) {}
 
   KernelFeatures run() && {
     add_limits();
@@ -88,25 +89,27 @@ class Extractor {
                 at(kernel_.swept.vectors()) < static_cast<double>(kernel_.swept.tile())
             ? 1
             : 0);
-    for (const bool flag : {kernel_.kept_fastest, kernel_.peel.has_value(), kernel_.flat_tile,
-                            kernel_.load_early, kernel_.kept.serial, kernel_.group > 0})
+    const auto* held = std::get_if<registers::Held>(&kernel_.registers);
+    const bool is_held = held != nullptr;
+    for (const bool flag :
+         {kernel_.kept_fastest(), kernel_.is_peeled(), kernel_.staging == Staging::FlatTile,
+          is_held && held->load_early, lowered_.has<RowLoopStep>(), kernel_.group > 0,
+          is_held && !held->widened, is_held && held->widened, kernel_.staging == Staging::Stash})
       add_flag(flag);
-    for (const Residence home : {Residence::Packed, Residence::Widened, Residence::Shared})
-      add_flag(kernel_.residence == home);
   }
 
   void add_memory() {
     const Address main =
         main_stream(schedule_, kernel_)
             .value_or(Address{kernel_.stores[0].buffer, kernel_.stores[0].index[0]});
-    const Loop& fast = kernel_.kept_fastest ? kernel_.kept : kernel_.swept;
-    const Loop& slow = kernel_.kept_fastest ? kernel_.swept : kernel_.kept;
+    const Loop& fast = kernel_.fastest();
+    const Loop& slow = kernel_.slowest();
     const Access access = access_of(schedule_, kernel_, main.buffer, main.offset);
     const i64 size = size_of(schedule_.buffers[main.buffer].type);
     const double pitch = stride_bytes(schedule_, main.buffer, main.offset, slow);
     const double step_bytes = ratio(analysis_.needed_bytes - analysis_.written_bytes,
                                     analysis_.blocks * analysis_.row_steps * threads());
-    const bool staged = kernel_.flat_tile || kernel_.residence == Residence::Shared;
+    const bool staged = lowered_.has<StageStep>();
     const double in_flight = staged ? step_bytes : ratio(step_bytes, analysis_.steps);
 
     add_log(size);
@@ -127,16 +130,16 @@ class Extractor {
 
   void add_combines() {
     i64 state = 0;
-    for (const Sweep& sweep : flow_.sweeps()) state += state_bytes(schedule_, sweep);
+    for (const SweepStep* sweep : lowered_.all<SweepStep>()) state += sweep->state_bytes;
     add(static_cast<double>(flow_.sweeps().size()));
     add_log(state + 1);
     add_log(lanes_in_warp(kernel_));
     add_log(kernel_.swept.threads / lanes_in_warp(kernel_));
     add_log(at(kernel_.swept.grid));
-    for (const GridCombine how :
-         {GridCombine::Cluster, GridCombine::LastBlock, GridCombine::SecondKernel})
-      add_flag(kernel_.combine == how);
-    add(kernel_.combine == GridCombine::Cluster
+    add_flag(holds<combine::Cluster>(kernel_.combine));
+    add_flag(holds<combine::LastBlock>(kernel_.combine));
+    add_flag(holds<combine::SecondKernel>(kernel_.combine));
+    add(holds<combine::Cluster>(kernel_.combine)
             ? ratio(at(kernel_.swept.grid), analysis_.resident_blocks * target_.max_cluster)
             : 0);
   }
@@ -167,7 +170,8 @@ class Extractor {
   const Schedule& schedule_;
   const Target& target_;
   const Kernel& kernel_;
-  Dataflow flow_;
+  LoweredKernel lowered_;
+  const Dataflow& flow_;
   Analysis analysis_;
   std::vector<float> values_;
 };

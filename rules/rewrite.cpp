@@ -61,7 +61,7 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
 
   // Neighbouring threads of the first kernel should write neighbouring states.
   const Expr position = dot(results.variables(), dense_strides(results.extents()));
-  const bool part_outer = level == Level::Column || (first.kept_fastest && first.part);
+  const bool part_outer = level == Level::Column || (first.kept_fastest() && first.part());
   const Expr offset = part_outer ? part.variable() * results.extent() + position
                                  : position * part.extent + part.variable();
 

@@ -56,7 +56,7 @@ void cache_row(Schedule& schedule, size_t k, Chooser& choose);
 void check_resources(Schedule& schedule, size_t k, Chooser& choose);
 
 /// Throws InternalError unless every kernel uses only its own axes, reads only what has been
-/// written, and every output is written once.
-void verify(const Schedule& schedule);
+/// written, and every output is written once. The first `tiled` kernels must be legal too.
+void verify(const Schedule& schedule, size_t tiled);
 
 }  // namespace redtune

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "ir/schedule/step_text.h"
+
 namespace redtune {
 namespace {
 
@@ -47,7 +49,7 @@ void tile_kernels(Schedule& schedule, Chooser& choose, const AfterRule& after) {
 }
 
 Candidate finish(Schedule schedule, std::vector<Decision> decisions) {
-  verify(schedule);
+  verify(schedule, schedule.kernels.size());
   Config config;
   for (const Decision& decision : decisions) config[decision.name] = decision.taken;
   return {std::move(schedule), std::move(config), std::move(decisions)};
@@ -107,7 +109,7 @@ Candidate Space::trace(const Policy& policy, const Observer& observer) const {
   Chooser choose(policy);
   size_t seen = 0;
   const AfterRule after = [&](std::string_view rule) {
-    verify(schedule);
+    verify(schedule, 0);
     observer(rule, schedule,
              std::span(choose.decisions()).subspan(std::exchange(seen, choose.decisions().size())));
   };
@@ -148,14 +150,8 @@ std::string summation_order(const Candidate& candidate) {
     if (const auto found = candidate.config.find(name); found != candidate.config.end())
       order += to_string(found->second) + " ";
   }
-  for (const Kernel& kernel : candidate.schedule.kernels) {
-    if (candidate.schedule.values_of(kernel, Value::Kind::Reduce).empty()) continue;
-    const Loop& swept = kernel.swept;
-    order += fmt::format("[{} {} {}x{}x{}x{} {} {}]", kernel.name, swept.axes.size(),
-                         candidate.schedule.signature->describe(swept.grid), swept.unroll,
-                         swept.threads, swept.vector, static_cast<int>(kernel.combine),
-                         kernel.kept_fastest && swept.threads > 1 ? kernel.kept.threads : 0);
-  }
+  for (const Kernel& kernel : candidate.schedule.kernels)
+    order += summation_order(lower_kernel(candidate.schedule, kernel));
   return order;
 }
 

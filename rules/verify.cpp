@@ -1,5 +1,6 @@
 #include <set>
 
+#include "ir/schedule/legality.h"
 #include "rules/rules.h"
 
 namespace redtune {
@@ -10,11 +11,11 @@ void verify_kernel(const Schedule& schedule, const Kernel& kernel, std::set<Buff
   for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
     for (const Axis& axis : loop->axes)
       ensure(axes.insert(axis.id).second, "an axis appears twice in a kernel");
-    ensure(loop->vector == 1 || kernel.peel ||
+    ensure(loop->vector == 1 || kernel.is_peeled() ||
                schedule.domain.divides(loop->vector, loop->axes.back().extent),
            "a vector overruns its axis");
   }
-  if (kernel.part) axes.insert(kernel.part->id);
+  if (const std::optional<Axis> part = kernel.part()) axes.insert(part->id);
   const auto check = [&](const Shape& index) {
     for (const Expr& e : index) {
       for_each_atom(e, [&](const Atom& atom) {
@@ -37,7 +38,11 @@ void verify_kernel(const Schedule& schedule, const Kernel& kernel, std::set<Buff
 
 }  // namespace
 
-void verify(const Schedule& schedule) {
+void verify(const Schedule& schedule, size_t tiled) {
+  for (const Kernel& kernel : std::span(schedule.kernels).first(tiled)) {
+    const std::string fault = illegality(schedule, kernel, Dataflow(schedule, kernel));
+    ensure(fault.empty(), fault);
+  }
   std::set<BufferId> written;
   for (size_t i = 0; i < schedule.signature->input_count(); ++i)
     written.insert(static_cast<BufferId>(i));

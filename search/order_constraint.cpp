@@ -21,7 +21,7 @@ OrderConstraint::OrderConstraint(const Candidate& candidate) : name_(summation_o
         names.push_back(decision_name(kernel.name, std::string(name)));
     }
     // The width of a column tile decides which of a column's lanes share a warp.
-    if (kernel.kept_fastest && kernel.swept.threads > 1)
+    if (kernel.kept_fastest() && kernel.swept.threads > 1)
       names.push_back(decision_name(kernel.name, "warp_num"));
     for (const std::string& name : names) {
       if (const auto found = candidate.config.find(name); found != candidate.config.end())

@@ -16,7 +16,8 @@ const Kernel* expressible(const Schedule& schedule) {
   const bool plain = schedule.kernels.size() == 1 && kernel.kept.axes.size() <= 1 &&
                      kernel.swept.axes.size() == 1 &&
                      kernel.kept.vector * kernel.swept.vector == 1 &&
-                     kernel.combine == GridCombine::None && !kernel.flat_tile && kernel.group == 0;
+                     holds<combine::InBlock>(kernel.combine) &&
+                     kernel.staging != Staging::FlatTile && kernel.group == 0;
   return plain && !schedule.values_of(kernel, Value::Kind::Reduce).empty() ? &kernel : nullptr;
 }
 
@@ -28,7 +29,7 @@ CinnEntry entry_of(const Table& table, const Domain& domain, const Kernel& kerne
       entry.axes.push_back(
           {letter, bounds(loop->extent(), domain.bucket), !loop->extent().is_constant()});
   }
-  if (kernel.kept_fastest) std::ranges::reverse(entry.axes);
+  if (kernel.kept_fastest()) std::ranges::reverse(entry.axes);
   return entry;
 }
 

@@ -16,7 +16,7 @@ Expr at_vector_starts(const Expr& offset, const Kernel& kernel) {
     for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
       if (loop->vector == 1 || atom.kind != Atom::Kind::Axis || atom.id != loop->axes.back().id)
         continue;
-      if (atom.a == loop->vector && (loop == &kernel.kept || !kernel.peel)) return 0;
+      if (atom.a == loop->vector && (loop == &kernel.kept || !kernel.is_peeled())) return 0;
       return Expr(atom) * loop->vector;
     }
     return std::nullopt;
@@ -48,7 +48,7 @@ Access access_of(const Schedule& schedule, const Kernel& kernel, BufferId buffer
   const std::optional<i64> phase = phase_of(schedule, buffer);
   if (!access.contiguous || !phase) return access;
   Expr start = at_vector_starts(offset, kernel) + *phase;
-  if (kernel.peel && along) start = start - *kernel.peel * *along;
+  if (along) start = start - kernel.phase() * *along;
   const i64 aligned = std::gcd(known_divisor(start, schedule.domain.multiples), access.count());
   access.bytes = static_cast<int>(std::gcd(aligned * size, i64{kVectorBytes}));
   return access;
@@ -76,7 +76,8 @@ std::vector<Address> streams_of(const Schedule& schedule, const Dataflow& flow) 
 }
 
 std::optional<Address> main_stream(const Schedule& schedule, const Kernel& kernel) {
-  // The middle of the whole job, not of the domain: every bucket must come to the same layout.
+  // Sizes are those at the middle of the whole job, not of the domain, so that every bucket gets
+  // the same order of axes. A config then means the same in all of them.
   const Point middle = schedule.signature->middle();
   std::optional<Address> best;
   double most = -1;

@@ -10,10 +10,6 @@ bool moves_with(const Expr& e, const Loop& loop) {
   return std::ranges::any_of(loop.axes, [&](const Axis& axis) { return uses_axis(e, axis.id); });
 }
 
-bool has_stores(const Kernel& kernel, Level level) {
-  return std::ranges::count(kernel.stores, level, &Store::level) > 0;
-}
-
 Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel) : schedule_(schedule) {
   for (const ValueId id : schedule.values_of(kernel)) {
     const Value& value = schedule.values[id];
@@ -24,12 +20,11 @@ Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel) : schedule_(s
     facts.swept = value.level != Level::Row;
     if (value.level == Level::Row) ++facts.ready;
   }
-  const auto in_sweep = [](const Store& store) { return store.level >= Level::Group; };
   for (const Store& store : kernel.stores) {
-    if (in_sweep(store)) sweep(facts_[store.value].ready);
+    if (is_in_sweep(store.level)) sweep(facts_[store.value].ready);
   }
   for (const Store& store : kernel.stores) {
-    if (!in_sweep(store)) continue;
+    if (!is_in_sweep(store.level)) continue;
     // An in-place store waits for the last sweep, since the others may still read what it replaces.
     const Argument* output = schedule.argument(store.buffer);
     const bool in_place = output != nullptr && output->in_place_of >= 0;

@@ -50,6 +50,4 @@ class Dataflow {
 /// Whether `e` mentions an axis of `loop`.
 bool moves_with(const Expr& e, const Loop& loop);
 
-bool has_stores(const Kernel& kernel, Level level);
-
 }  // namespace redtune

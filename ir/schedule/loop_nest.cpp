@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "ir/schedule/dataflow.h"
+#include "ir/schedule/step_text.h"
 
 namespace redtune {
 namespace {
@@ -39,23 +39,24 @@ class KernelPrinter {
       });
     }
     for (const Store& store : kernel_.stores) {
-      if (store.level < Level::Group) print(store);
+      if (!is_in_sweep(store.level)) print(store);
     }
     return text_;
   }
 
  private:
   std::string notes() const {
-    static constexpr std::array kCombines = {"", "combine by cluster", "combine by last block",
-                                             "combine by second kernel"};
-    static constexpr std::array kResidences = {"", "row packed in registers",
-                                               "row widened in registers", "row in shared memory"};
-    std::vector<std::string> notes = {kernel_.kept_fastest ? "kept axis fastest" : "",
-                                      kernel_.peel ? "peeled" : "",
-                                      kernel_.flat_tile ? "flat tile" : "",
-                                      kCombines.at(static_cast<size_t>(kernel_.combine)),
-                                      kResidences.at(static_cast<size_t>(kernel_.residence)),
-                                      kernel_.load_early ? "all loads first" : ""};
+    const std::string_view across = name_of(kernel_.combine);
+    const auto* held = std::get_if<registers::Held>(&kernel_.registers);
+    std::vector<std::string> notes = {
+        kernel_.kept_fastest() ? "kept axis fastest" : "",
+        kernel_.is_peeled() ? "peeled" : "",
+        kernel_.staging == Staging::FlatTile ? "flat tile" : "",
+        across.empty() ? "" : fmt::format("combine by {}", across),
+        kernel_.staging == Staging::Stash ? "row in shared memory" : "",
+        held == nullptr ? ""
+                        : fmt::format("row {} in registers", held->widened ? "widened" : "packed"),
+        held != nullptr && held->load_early ? "all loads first" : ""};
     std::erase(notes, "");
     return notes.empty() ? "" : fmt::format(" ({})", fmt::join(notes, ", "));
   }

@@ -21,18 +21,6 @@ std::vector<ValueId> mentioned_in(const Shape& index) {
 
 }  // namespace
 
-Shape Loop::extents() const {
-  Shape shape;
-  for (const Axis& axis : axes) shape.push_back(axis.extent);
-  return shape;
-}
-
-Shape Loop::variables() const {
-  Shape index;
-  for (const Axis& axis : axes) index.push_back(axis.variable());
-  return index;
-}
-
 BufferId Schedule::new_buffer(DType type, const Shape& shape) {
   const size_t number = buffers.size() - signature->arguments.size();
   buffers.push_back({fmt::format("tmp{}", number), type, dense_strides(shape), product(shape)});

@@ -15,16 +15,16 @@ void bind_threads(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
                             ceil_power_of_two(schedule.domain.highest(kernel.kept.vectors())));
   std::vector<i64> choices;
   for (const i64 rows : powers_of_two(
-           fewest, !kernel.kept_fastest && lanes >= 256 ? std::min<i64>(most, 2) : most)) {
+           fewest, !kernel.kept_fastest() && lanes >= 256 ? std::min<i64>(most, 2) : most)) {
     choices.push_back(rows * lanes / kWarpSize);
   }
-  const i64 usual_threads = kernel.kept_fastest ? std::max<i64>(128, 8 * lanes) : 128;
+  const i64 usual_threads = kernel.kept_fastest() ? std::max<i64>(128, 8 * lanes) : 128;
   const i64 threads = kWarpSize * choose.number("warp_num", choices, usual_threads / kWarpSize);
   if (threads > kMaxThreads || threads % lanes != 0) {
     throw Refusal("a block of {} threads cannot be made of rows of {}", threads, lanes);
   }
   kernel.kept.threads = threads / lanes;
-  if (kernel.kept_fastest && !is_power_of_two(kernel.kept.threads) &&
+  if (kernel.kept_fastest() && !is_power_of_two(kernel.kept.threads) &&
       kernel.kept.threads % kWarpSize != 0) {
     throw Refusal("a column tile must be a power of two, or whole warps, wide");
   }
@@ -33,7 +33,7 @@ void bind_threads(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
 void unroll_rows(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
   constexpr i64 kMostRows = 8;
   // Rows that peel differently would each need their own bounds.
-  const bool peels_alike = !kernel.peel || !moves_with(*kernel.peel, kernel.kept);
+  const bool peels_alike = !moves_with(kernel.phase(), kernel.kept);
   const i64 limit =
       peels_alike
           ? std::clamp<i64>(kMaxElementsPerThread / elements_per_thread(kernel), 1, kMostRows)
@@ -60,7 +60,7 @@ void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
   kernel.kept.grid = min(kernel.kept.tiles(), blocks);
   kernel.kept.serial = true;
   const Axis part = schedule.new_axis(kernel.kept.grid * kernel.kept.threads);
-  kernel.part = part;
+  kernel.rows = rows::Resident{part};
   merge_in_second_kernel(schedule, k, Level::Column, Loop(kernel.swept), part,
                          part.extent * kernel.swept.extent());
 }
@@ -73,7 +73,7 @@ void auto_bind(Schedule& schedule, size_t k, Chooser& choose) {
   unroll_rows(schedule, kernel, choose);
   kernel.kept.grid = kernel.kept.tiles();
   kernel.kept.serial = false;
-  if (has_stores(kernel, Level::Column)) bind_resident_blocks(schedule, k, choose);
+  if (kernel.has_stores(Level::Column)) bind_resident_blocks(schedule, k, choose);
 }
 
 }  // namespace redtune

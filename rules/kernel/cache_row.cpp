@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/schedule/legality.h"
 #include "ir/schedule/resources.h"
 #include "rules/kernel/tiling_limits.h"
 #include "rules/rules.h"
@@ -12,39 +13,50 @@ i64 register_limit(const Schedule& schedule, const Kernel& kernel) {
   return std::min(kPerThread, schedule.target->registers_per_sm / kernel.threads());
 }
 
-std::string shortage(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow) {
-  const i64 bytes = schedule.domain.highest(shared_layout(schedule, kernel, flow).bytes);
+std::string shortage(const LoweredKernel& lowered) {
+  const Schedule& schedule = lowered.schedule;
+  const Kernel& kernel = lowered.kernel;
+  const i64 bytes = schedule.domain.highest(shared_layout(lowered).bytes);
   if (bytes > schedule.target->shared_per_block) {
     return fmt::format("a block needs {} bytes of shared memory, and the target has {}", bytes,
                        schedule.target->shared_per_block);
   }
   // With one element a thread there is nothing left to shrink, and the compiler may spill.
-  const i64 registers = estimate_registers(schedule, kernel, flow);
+  const i64 registers = estimate_registers(lowered);
   if (registers <= register_limit(schedule, kernel) || elements_per_thread(kernel) == 1) return "";
   return fmt::format("a thread needs about {} registers, and may have {}", registers,
                      register_limit(schedule, kernel));
 }
 
-/// Moves the row to `residence`, or says why it cannot go there.
-std::string settle(const Schedule& schedule, Kernel& kernel, const Dataflow& flow,
-                   Residence residence) {
-  kernel.residence = residence;
-  if (residence == Residence::Packed || residence == Residence::Widened) {
-    Loop& swept = kernel.swept;
-    const i64 most = schedule.domain.highest(swept.vectors());
-    const i64 to_cover =
-        std::max<i64>(1, ceil_div(most, swept.threads * schedule.domain.lowest(swept.grid)));
-    if (to_cover > max_swept_unroll(kernel))
-      return "the row is too long for its threads' registers";
-    swept.unroll = swept.vectors().is_constant() ? to_cover : std::max(swept.unroll, to_cover);
-    swept.serial = false;
-  } else if (kernel.kept.serial) {
-    return "column results need the row in registers";
-  } else if (residence == Residence::Shared) {
-    if (kernel.flat_tile) return "the flat tile is in shared memory already";
-    if (shared_layout(schedule, kernel, flow).loads.empty()) return "no aligned load is used twice";
-  }
-  return shortage(schedule, kernel, flow);
+/// Unrolls the sweep until one tile covers the row, if that is within the limits.
+Kernel held_in_registers(const Domain& domain, Kernel kernel, bool widened) {
+  kernel.registers = registers::Held{widened};
+  Loop& swept = kernel.swept;
+  const i64 to_cover = std::max<i64>(
+      1, ceil_div(domain.highest(swept.vectors()), swept.threads * domain.lowest(swept.grid)));
+  swept.serial = to_cover > max_swept_unroll(kernel);
+  swept.unroll = swept.vectors().is_constant() ? to_cover : std::max(swept.unroll, to_cover);
+  return kernel;
+}
+
+Kernel stashed(Kernel kernel) {
+  kernel.staging = Staging::Stash;
+  return kernel;
+}
+
+std::string objection_to_home(const Schedule& schedule, const Kernel& kernel,
+                              const Dataflow& flow) {
+  if (std::string fault = illegality(schedule, kernel, flow); !fault.empty()) return fault;
+  const LoweredKernel lowered = lower_kernel(schedule, kernel, flow);
+  if (kernel.staging == Staging::Stash && lowered.all<StageStep>().front()->loads.empty())
+    return "no aligned load is used twice";
+  return shortage(lowered);
+}
+
+bool has_late_loads(const LoweredKernel& lowered) {
+  return std::ranges::any_of(lowered.all<SweepStep>(), [](const SweepStep* sweep) {
+    return !std::ranges::all_of(sweep->reads, &SweepStep::Read::held);
+  });
 }
 
 }  // namespace
@@ -52,31 +64,34 @@ std::string settle(const Schedule& schedule, Kernel& kernel, const Dataflow& flo
 void cache_row(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
   const Dataflow flow(schedule, kernel);
-  if (flow.sweeps().size() < 2 && !kernel.kept.serial) return;
+  const bool resident = holds<rows::Resident>(kernel.rows);
+  if (flow.sweeps().size() < 2 && !resident) return;
 
-  std::vector<Option> options = {{"reloaded"}, {"registers"}, {"widened"}, {"shared"}};
-  std::vector<Kernel> outcomes(options.size(), kernel);
-  for (size_t i = 0; i < options.size(); ++i)
-    options[i].objection = settle(schedule, outcomes[i], flow, static_cast<Residence>(i));
-  kernel = outcomes[std::ranges::find(options, choose.option("row_cache", options, "registers"),
-                                      &Option::name) -
-                    options.begin()];
+  std::vector<Option> options;
+  std::map<std::string, Kernel> homes;
+  const auto offer = [&](const std::string& name, Kernel home) {
+    options.push_back({name, objection_to_home(schedule, home, flow)});
+    homes[name] = std::move(home);
+  };
+  offer("reloaded", kernel);
+  offer("registers", held_in_registers(schedule.domain, kernel, false));
+  offer("widened", held_in_registers(schedule.domain, kernel, true));
+  if (kernel.staging == Staging::Direct)
+    offer("shared", stashed(kernel));
+  else
+    options.push_back({"shared", "the flat tile is in shared memory already"});
+  kernel = homes.at(choose.option("row_cache", options, "registers"));
   choose.revise("reduce_inner_num", kernel.swept.unroll);
 
-  const bool in_registers =
-      kernel.residence == Residence::Packed || kernel.residence == Residence::Widened;
-  const bool late_loads =
-      std::ranges::any_of(flow.loads(), [&](ValueId id) { return !is_held(kernel, flow, id); });
-  kernel.load_early =
-      choose.flag("load_early", kernel.kept.serial,
-                  in_registers && late_loads ? "" : "no load can move to the start");
+  auto* held = std::get_if<registers::Held>(&kernel.registers);
+  const bool can_move = held != nullptr && has_late_loads(lower_kernel(schedule, kernel, flow));
+  if (choose.flag("load_early", resident, can_move ? "" : "no load can move to the start"))
+    held->load_early = true;
 }
 
 void check_resources(Schedule& schedule, size_t k, Chooser& /*choose*/) {
-  const Kernel& kernel = schedule.kernels[k];
-  if (const std::string missing = shortage(schedule, kernel, Dataflow(schedule, kernel));
-      !missing.empty())
-    throw Refusal("{}", missing);
+  const std::string missing = shortage(lower_kernel(schedule, schedule.kernels[k]));
+  if (!missing.empty()) throw Refusal("{}", missing);
 }
 
 }  // namespace redtune

@@ -10,7 +10,7 @@ namespace {
 constexpr i64 kLongestDeferred = 1024;
 
 std::string objection_to_deferring(const Schedule& schedule, const Kernel& kernel) {
-  if (kernel.swept.axes.size() < 2 || kernel.kept.axes.empty() || kernel.kept_fastest)
+  if (kernel.swept.axes.size() < 2 || kernel.kept.axes.empty() || kernel.kept_fastest())
     return "the kept axes do not lie between reduced ones";
   if (Dataflow(schedule, kernel).sweeps().size() != 1 || kernel.group > 0 ||
       std::ranges::any_of(kernel.stores,

@@ -12,7 +12,7 @@ constexpr i64 kLongestPrivateRun = 512;
 
 std::string objection_to_lanes(const Kernel& kernel, i64 lanes) {
   if (lanes > kMaxThreads) return "a block has at most 1024 threads";
-  if (!is_power_of_two(lanes) && (kernel.kept_fastest || lanes % kWarpSize != 0))
+  if (!is_power_of_two(lanes) && (kernel.kept_fastest() || lanes % kWarpSize != 0))
     return "it must be a power of two, or whole warps along a row";
   return kernel.group > lanes * kernel.swept.vector ? "a group needs more lanes" : "";
 }
@@ -21,7 +21,7 @@ std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_
   const i64 most = std::clamp<i64>(ceil_power_of_two(most_vectors),
                                    kernel.group / kernel.swept.vector, kMaxThreads);
   const i64 fewest = std::min<i64>(floor_power_of_two(usual_vectors / kLongestPrivateRun),
-                                   kernel.kept_fastest ? 8 : 128);
+                                   kernel.kept_fastest() ? 8 : 128);
   std::vector<i64> choices = powers_of_two(fewest, most);
   // Whole warps that just cover the row in a few steps.
   for (i64 steps = 1; steps <= 8 && most_vectors <= steps * kMaxThreads; ++steps) {
@@ -36,7 +36,7 @@ std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_
 i64 usual_lanes(const Schedule& schedule, const Kernel& kernel, i64 vectors) {
   const i64 rows = std::max<i64>(1, schedule.domain.usually(kernel.kept.vectors()));
   const i64 to_fill_gpu = i64{schedule.target->sm_count} * 512 / rows;
-  if (kernel.kept_fastest)
+  if (kernel.kept_fastest())
     return std::min(
         {std::max(to_fill_gpu, vectors / 256), vectors / 2, 256 / std::min<i64>(rows, 8)});
   return std::min<i64>({std::max(vectors / 4, to_fill_gpu), vectors, 256});

@@ -33,14 +33,16 @@ class Vectorizer {
   }
 
  private:
-  static Loop& fastest(Kernel& kernel) { return kernel.kept_fastest ? kernel.kept : kernel.swept; }
-  Loop& slowest() { return kernel_.kept_fastest ? kernel_.swept : kernel_.kept; }
+  static Loop& fastest(Kernel& kernel) {
+    return kernel.kept_fastest() ? kernel.kept : kernel.swept;
+  }
+  Loop& slowest() { return kernel_.kept_fastest() ? kernel_.swept : kernel_.kept; }
   const Axis& inner() const { return fastest(kernel_).axes.back(); }
   bool is_whole(i64 width) const { return domain_.divides(width, inner().extent); }
 
   bool can_peel() const {
-    return !kernel_.kept_fastest && kernel_.swept.axes.size() == 1 && kernel_.group == 0 &&
-           !has_stores(kernel_, Level::Column);
+    return !kernel_.kept_fastest() && kernel_.swept.axes.size() == 1 && kernel_.group == 0 &&
+           !kernel_.has_stores(Level::Column);
   }
 
   i64 widest() const {
@@ -101,7 +103,7 @@ class Vectorizer {
   void widen(Kernel& kernel, i64 width) const {
     fastest(kernel).vector = width;
     if (width > 1 && can_peel() && (!is_whole(width) || row_phase(width) != 0))
-      kernel.peel = row_phase(width);
+      kernel.tail = tail::Peeled{row_phase(width)};
   }
 
   /// How many steps of the slower axis bring a narrow row back to a vector boundary.
@@ -112,7 +114,7 @@ class Vectorizer {
   std::string objection_to_spanning() {
     constexpr i64 kMostBytes = 128;
     if (kernel_.kept.axes.empty() || kernel_.swept.axes.size() != 1 ||
-        !inner().extent.is_constant() || kernel_.group > 0 || has_stores(kernel_, Level::Column)) {
+        !inner().extent.is_constant() || kernel_.group > 0 || kernel_.has_stores(Level::Column)) {
       return "the rows are not of one fixed width";
     }
     const i64 width = inner().extent.constant_term();
@@ -124,7 +126,7 @@ class Vectorizer {
       return "the rows do not follow each other";
     if (phase_of(schedule_, main_.buffer) != 0 || schedule_.signature->is_invariant())
       return "the data may be misaligned";
-    return kernel_.kept_fastest || domain_.divides(period(), outer.extent)
+    return kernel_.kept_fastest() || domain_.divides(period(), outer.extent)
                ? ""
                : "the rows do not fill whole periods";
   }
@@ -132,7 +134,8 @@ class Vectorizer {
   void span_rows() {
     slowest().vector = period();
     fastest(kernel_).vector = inner().extent.constant_term();
-    if (!domain_.divides(kernel_.swept.vector, kernel_.swept.extent())) kernel_.peel = 0;
+    if (!domain_.divides(kernel_.swept.vector, kernel_.swept.extent()))
+      kernel_.tail = tail::Peeled{};
   }
 
   Schedule& schedule_;

@@ -76,7 +76,7 @@ Candidate cinn_default(Space& space) {
     const i64 sms = space.target().sm_count;
     const i64 outputs = domain.usually(kernel.kept.extent());
     const CinnTile tile = cinn_tile({outputs, domain.usually(kernel.swept.extent()),
-                                     !kernel.kept_fastest, flow.sweeps().size() > 1},
+                                     !kernel.kept_fastest(), flow.sweeps().size() > 1},
                                     sms);
     const i64 blocks =
         ceil_div(outputs, std::max<i64>(1, tile.warp_num * kWarpSize / tile.tree_reduce_num)) *

@@ -75,11 +75,12 @@ void align_kernel(Schedule& schedule, Kernel& kernel) {
   merge_axes(schedule, kernel, kernel.swept.axes);
 
   const Expr merged = main_stream(schedule, kernel).value_or(Address{}).offset;
-  const bool needs_rows = kernel.group > 0 || has_stores(kernel, Level::Column);
-  kernel.kept_fastest =
+  const bool needs_rows = kernel.group > 0 || kernel.has_stores(Level::Column);
+  const bool across =
       !needs_rows && !kernel.kept.axes.empty() &&
       (kernel.swept.axes.empty() || step_of(schedule, merged, kernel.kept.axes.back()) <
                                         step_of(schedule, merged, kernel.swept.axes.back()));
+  kernel.lanes = across ? Lanes::AcrossRows : Lanes::AlongRows;
 }
 
 void align_iter_space(Schedule& schedule, Chooser& /*choose*/) {

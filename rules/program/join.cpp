@@ -125,13 +125,13 @@ class Joiner {
       rows_become_ = Level::Element;
       return everywhere ? std::optional(Join::Sweep) : std::nullopt;
     }
-    if (!everywhere || guest_.group > 0 || has_stores(guest_, Level::Column)) return std::nullopt;
+    if (!everywhere || guest_.group > 0 || guest_.has_stores(Level::Column)) return std::nullopt;
     if (reduced == ids_of(host_.swept.axes)) return Join::Sweep;
     if (!host_sweeps_along_memory()) return std::nullopt;
     if (reduced == ids_of(host_.kept.axes) && !reduced.empty()) {
       rows_become_ = Level::Column;
       const bool simple =
-          Dataflow(schedule_, guest_).sweeps().size() == 1 && !has_stores(guest_, Level::Element);
+          Dataflow(schedule_, guest_).sweeps().size() == 1 && !guest_.has_stores(Level::Element);
       return simple ? std::optional(Join::Column) : std::nullopt;
     }
     const Axis& inner = host_.swept.axes.back();

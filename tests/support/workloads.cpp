@@ -29,27 +29,29 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
   };
   const Dataflow flow(schedule, kernel);
   const bool reduces = !flow.reductions(Level::Row).empty();
-  const bool rows = reduces && !kernel.kept_fastest;
-  const bool columns = reduces && kernel.kept_fastest;
+  const bool rows = reduces && !kernel.kept_fastest();
+  const bool columns = reduces && kernel.kept_fastest();
   add(rows && kernel.swept.threads <= kWarpSize && kernel.kept.unroll > 1, "lanes");
   add(rows && kernel.swept.threads > kWarpSize, "block");
-  add(rows && kernel.swept.serial && kernel.peel, "peeled stream");
-  add(kernel.flat_tile, "flat tile");
+  add(rows && kernel.swept.serial && kernel.is_peeled(), "peeled stream");
+  add(kernel.staging == Staging::FlatTile, "flat tile");
   add(columns && kernel.swept.threads > 1, "column tile");
   add(columns && kernel.swept.threads == 1, "thread per output");
   add(columns && kernel.swept.vector > 1, "narrow column");
   add(rows && kernel.swept.axes.size() > 1 && !kernel.kept.axes.empty(), "reduced, kept, reduced");
-  add(kernel.combine == GridCombine::Cluster, "cluster");
-  add(kernel.combine == GridCombine::LastBlock, "last block");
-  add(kernel.combine == GridCombine::SecondKernel, "second kernel");
+  add(holds<combine::Cluster>(kernel.combine), "cluster");
+  add(holds<combine::LastBlock>(kernel.combine), "last block");
+  add(holds<combine::SecondKernel>(kernel.combine), "second kernel");
   add(kernel.group > 0, "groups");
-  add(has_stores(kernel, Level::Column), "rows and columns");
+  add(kernel.has_stores(Level::Column), "rows and columns");
   if (flow.sweeps().size() < 2) return;
-  add(kernel.residence == Residence::Packed, "packed row");
-  add(kernel.residence == Residence::Widened, "widened row");
-  add(kernel.residence == Residence::Shared, "shared row");
-  add(kernel.residence == Residence::Reloaded, "reloaded row");
-  add(kernel.combine == GridCombine::Cluster, "row across a cluster");
+  const auto* held = std::get_if<registers::Held>(&kernel.registers);
+  const bool stashed = kernel.staging == Staging::Stash;
+  add(held != nullptr && !held->widened, "packed row");
+  add(held != nullptr && held->widened, "widened row");
+  add(stashed, "shared row");
+  add(held == nullptr && !stashed, "reloaded row");
+  add(holds<combine::Cluster>(kernel.combine), "row across a cluster");
 }
 
 }  // namespace

@@ -1,0 +1,91 @@
+#include "codegen/placement.h"
+
+namespace redtune {
+
+std::string Placement::blocks_per_row() {
+  return swept_.grid.is_constant() ? spell(swept_.grid) : "Index(gridDim.y)";
+}
+
+void Placement::write_rows() {
+  module_.must_hold((kept_.tiles() + (kept_.serial ? kept_.grid : 0)) * kept_.tile());
+  const std::string size = kept_.unroll > 1 ? fmt::format("[{}]", kept_.unroll) : "";
+  const std::string row = context_.per_row("row");
+  code_.line("Index row{};", size);
+  if (context_.has_spare_rows()) code_.line("bool owns{};", size);
+  const auto each = code_.repeat('k', kept_.unroll);
+  code_.line("{} = tile * {} + {}Team::row();", row, kept_.tile(),
+             kept_.unroll > 1 ? fmt::format("k * {} + ", kept_.threads) : "");
+  if (!context_.has_spare_rows()) return;
+  code_.line("{} = {} < {};", context_.owns(), row, spell(kept_.vectors()));
+  code_.line("if (!{}) {} = {};", context_.owns(), row, spell(kept_.vectors() - 1));
+}
+
+bool Placement::fills_whole_tiles() const {
+  return !kernel_.is_peeled() &&
+         context_.schedule.domain.divides(swept_.tile() * swept_.vector, swept_.extent());
+}
+
+TileSpan Placement::only_tile() const {
+  return context_.body(is_always_full() ? TileSpan::Kind::Full : TileSpan::Kind::Partial);
+}
+
+void Placement::write_live() {
+  code_.line("const Live<Index, {}> live{{vectors - first}};", swept_.threads);
+}
+
+void Placement::write_extent() {
+  module_.must_hold(swept_.extent());
+  module_.must_hold(swept_.vectors() + (swept_.grid + 1) * swept_.tile());
+  if (kernel_.is_peeled())
+    write_peeling();
+  else
+    code_.line("const Index vectors = {};", spell(swept_.vectors()));
+  code_.line("const Index {} = {}Team::lane();", swept_.serial ? "start" : "first",
+             swept_.grid == 1 ? "" : fmt::format("Index(blockIdx.y) * {} + ", swept_.tile()));
+  if (!swept_.serial && !is_always_full()) write_live();
+  if (!swept_.serial && kernel_.staging == Staging::Stash) code_.line("constexpr int step = 0;");
+}
+
+void Placement::write_peeling() {
+  const std::string length = spell(swept_.extent());
+  const Expr phase = kernel_.phase();
+  code_.line("const Index head = {};",
+             phase == 0 ? "0"
+                        : fmt::format("minimum<Index>(-({}) & {}, {})",
+                                      context_.spell(phase, context_.body(), Within::Start),
+                                      swept_.vector - 1, length));
+  code_.line("const Index vectors = quotient<Index>({} - head, {});", length, swept_.vector);
+  code_.line("const Live<Index, {}> edge_live{{{}{} - vectors * {} - Team::lane()}};",
+             swept_.threads, swept_.grid == 1 ? "" : "blockIdx.y > 0 ? 0 : ", length,
+             swept_.vector);
+  const auto lambda = code_.block("const auto edge = [&](Index u)", "};");
+  code_.line("const Index nth = Team::lane() + u * {};", swept_.threads);
+  code_.line("return nth < head ? nth : nth + vectors * {};", swept_.vector);
+}
+
+void Placement::walk_tiles(const std::function<void(const TileSpan&)>& write_tile) {
+  const auto scope = code_.block("");
+  if (!swept_.serial) {
+    write_tile(only_tile());
+    return;
+  }
+  const bool counted = kernel_.staging == Staging::Stash;
+  code_.line("Index first = start{};", counted ? ", step = 0" : "");
+  {
+    const std::string last =
+        swept_.unroll > 1 ? fmt::format("first + {}", swept_.tile() - swept_.threads) : "first";
+    const std::string stride = swept_.grid.is_constant()
+                                   ? spell(swept_.grid * swept_.tile())
+                                   : fmt::format("{} * {}", blocks_per_row(), swept_.tile());
+    const auto loop = code_.block(fmt::format("{}for (; {} < vectors; first += {}{})",
+                                              swept_.unroll > 1 ? "NO_UNROLL " : "", last, stride,
+                                              counted ? ", ++step" : ""));
+    write_tile(context_.body());
+  }
+  if (swept_.unroll == 1 || fills_whole_tiles()) return;
+  const auto tail = code_.when("first < vectors");
+  write_live();
+  write_tile(context_.body(TileSpan::Kind::Partial));
+}
+
+}  // namespace redtune

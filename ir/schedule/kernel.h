@@ -1,0 +1,166 @@
+// One launch, as the rules shape it. Each way in which kernels differ is a sum type here.
+// legality.h says which go together, and steps.h what they make a kernel do.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/expr.h"
+#include "support/variants.h"
+
+namespace redtune {
+
+using BufferId = int;
+using ValueId = int;
+
+inline constexpr int kWarpSize = 32;
+inline constexpr int kMaxThreads = 1024;
+inline constexpr int kVectorBytes = 16;
+
+/// Where a kernel does something.
+enum class Level : std::uint8_t {
+  Row,      ///< Once for each kept position.
+  Column,   ///< Once for each swept position.
+  Group,    ///< Once for each run of Kernel::group swept positions of a row.
+  Element,  ///< At every position.
+};
+
+/// Whether stores of this level are made during a sweep, and not after the last.
+constexpr bool is_in_sweep(Level level) { return level == Level::Group || level == Level::Element; }
+
+struct Store {
+  BufferId buffer = 0;
+  Shape index;
+  ValueId value = 0;
+  Level level = Level::Row;
+};
+
+struct Axis {
+  int id = 0;
+  Expr extent = 1;
+
+  Expr variable() const { return Expr::axis(id, extent); }
+};
+
+/// Several axes fused into one loop, which is split, from the outside in, as
+/// serial x grid x unroll x threads x vector.
+struct Loop {
+  std::vector<Axis> axes = {};  ///< Outermost first.
+  bool serial = true;           ///< False once the other factors cover the extent.
+  Expr grid = 1;
+  i64 unroll = 1;
+  i64 threads = 1;
+  i64 vector = 1;
+
+  Shape extents() const;
+  Shape variables() const;
+  Expr extent() const { return product(extents()); }
+  Expr vectors() const { return floor_div(extent(), vector); }
+  /// The vectors that one block takes in one step.
+  i64 tile() const { return unroll * threads; }
+  Expr tiles() const { return ceil_div(vectors(), tile()); }
+};
+
+/// How a block comes by its rows.
+namespace rows {
+/// It takes one tile of rows, and the grid has a block for each tile.
+struct OneTile {};
+/// A few blocks stay resident and loop over the tiles, so that a reduction across rows leaves only
+/// a few partial results for each column. The rows must fit in registers.
+struct Resident {
+  Axis part;  ///< Numbers those partial results.
+};
+}  // namespace rows
+using Rows = std::variant<rows::OneTile, rows::Resident>;
+
+/// What becomes of a row's elements that lie outside whole, aligned vectors.
+namespace tail {
+/// There are none.
+struct None {};
+/// They are handled singly, by a second copy of each sweep's code.
+struct Peeled {
+  Expr phase = 0;  ///< Vectors begin where this plus the swept position is a multiple of the width.
+};
+}  // namespace tail
+using Tail = std::variant<tail::None, tail::Peeled>;
+
+/// The way from global memory to registers.
+enum class Staging : std::uint8_t {
+  Direct,
+  /// A block's rows pass through shared memory as one aligned run, inwards and outwards. It gives
+  /// short odd rows whole vectors, for a barrier each way.
+  FlatTile,
+  /// Each thread copies to shared memory what it will read twice. It suits rows that are too long
+  /// for registers, and needs no barrier.
+  Stash,
+};
+
+/// What a thread keeps of a row between the sweeps that read it.
+namespace registers {
+/// Nothing: each sweep reads the row again.
+struct Streamed {};
+/// Its whole share, which one tile must then cover.
+struct Held {
+  /// Along with what earlier sweeps computed from it. Otherwise it stays packed as it was loaded,
+  /// and each sweep repeats the arithmetic that it needs.
+  bool widened = false;
+  bool load_early = false;  ///< Also what only later sweeps read is loaded at the start.
+};
+}  // namespace registers
+using Registers = std::variant<registers::Streamed, registers::Held>;
+
+/// How the blocks that share a row put their results together.
+namespace combine {
+/// One block has the whole row, or there is nothing to combine.
+struct InBlock {};
+/// Through each other's shared memory. Only this one can hand the result back for another sweep.
+struct Cluster {};
+/// The last block to take a ticket merges the others' results, which they leave in the workspace.
+struct LastBlock {
+  Expr most_blocks = 0;  ///< A bound on the grid's size whenever rows are split.
+};
+/// Each block stores its own result, for a later kernel to merge.
+struct SecondKernel {
+  Axis part;  ///< Numbers those results.
+};
+}  // namespace combine
+using Combine =
+    std::variant<combine::InBlock, combine::Cluster, combine::LastBlock, combine::SecondKernel>;
+
+/// Which way neighbouring threads lie. It decides the tree in which their results are folded.
+enum class Lanes : std::uint8_t {
+  AlongRows,   ///< They take neighbouring elements of one row.
+  AcrossRows,  ///< They take neighbouring rows, as in column sums.
+};
+
+/// For each kept position (a "row") a kernel sweeps the other axes once or more. Each sweep updates
+/// reducers and stores elements, and later sweeps may use what earlier ones reduced.
+struct Kernel {
+  std::string name;
+  Loop kept = {};
+  Loop swept = {};
+  std::vector<Store> stores = {};
+  i64 group = 0;  ///< Swept positions in a group, if any Reduce is at Level::Group.
+
+  Lanes lanes = Lanes::AlongRows;
+  Rows rows = {};
+  Tail tail = {};
+  Staging staging = Staging::Direct;
+  Registers registers = {};
+  Combine combine = {};
+
+  i64 threads() const { return kept.threads * swept.threads; }
+  bool kept_fastest() const { return lanes == Lanes::AcrossRows; }
+  /// The loop along which neighbouring threads lie, and the other one.
+  const Loop& fastest() const { return kept_fastest() ? kept : swept; }
+  const Loop& slowest() const { return kept_fastest() ? swept : kept; }
+  bool is_peeled() const { return holds<tail::Peeled>(tail); }
+  /// That of a peeled tail, or else 0.
+  Expr phase() const;
+  /// The axis that numbers the partial results which it leaves to a second kernel, if it does.
+  std::optional<Axis> part() const;
+  bool has_stores(Level level) const;
+};
+
+}  // namespace redtune

@@ -1,0 +1,33 @@
+#include "ir/schedule/legality.h"
+
+#include <algorithm>
+
+namespace redtune {
+
+std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow) {
+  const bool resident = holds<rows::Resident>(kernel.rows);
+  const bool flat = kernel.staging == Staging::FlatTile;
+  const bool held = holds<registers::Held>(kernel.registers);
+  const bool cluster = holds<combine::Cluster>(kernel.combine);
+  const bool split = !holds<combine::InBlock>(kernel.combine);
+  const bool own_layout = kernel.kept_fastest() || resident || kernel.kept.vector > 1 ||
+                          kernel.is_peeled() || kernel.group > 0;
+  const bool needs_whole_vectors =
+      kernel.swept.axes.size() != 1 || kernel.group > 0 || kernel.has_stores(Level::Column);
+
+  const std::pair<bool, const char*> conflicts[] = {
+      {flat && own_layout, "the rows already have a layout of their own"},
+      {kernel.is_peeled() && needs_whole_vectors, "the rows cannot be peeled"},
+      {split && (flat || resident), "a block must own its rows"},
+      {cluster && schedule.target->max_cluster < 2, "the target has no clusters"},
+      {split && !cluster && flow.sweeps().size() > 1,
+       "the result is broadcast back, which takes a cluster"},
+      {resident && !held, "column results need the row in registers"},
+      {held && kernel.swept.serial, "the row is too long for its threads' registers"},
+      {held && kernel.staging == Staging::Stash, "the row is in shared memory already"},
+  };
+  const auto* found = std::ranges::find(conflicts, true, &std::pair<bool, const char*>::first);
+  return found == std::end(conflicts) ? "" : found->second;
+}
+
+}  // namespace redtune

@@ -1,0 +1,120 @@
+#include "ir/schedule/step_text.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace redtune {
+namespace {
+
+class StepPrinter {
+ public:
+  explicit StepPrinter(const LoweredKernel& lowered)
+      : lowered_(lowered), schedule_(lowered.schedule) {}
+
+  std::string operator()(const StageStep& step) const {
+    return list(step.how == Staging::Stash ? "stash" : "stage flat tiles of", step.loads);
+  }
+  std::string operator()(const LoadStep& step) const {
+    return list(step.row_ends ? "load the row's ends of" : "load", step.loads);
+  }
+  std::string operator()(const RowLoadStep& step) const {
+    return list("load once a row", step.loads);
+  }
+  std::string operator()(const BarrierStep& step) const {
+    return step.block ? "barrier" : "await the copies";
+  }
+
+  std::string operator()(const SweepStep& step) const {
+    std::vector<ValueId> streamed;
+    for (const SweepStep::Read& read : step.reads) {
+      if (!read.held) streamed.push_back(read.load);
+    }
+    const Sweep& work = lowered_.work_of(step);
+    std::vector<std::string> parts = {list("read", streamed), list("update", work.reductions),
+                                      list("write", work.stores)};
+    std::erase(parts, "");
+    return fmt::format("sweep: {}", fmt::join(parts, "; "));
+  }
+
+  std::string operator()(const CombineStep& step) const {
+    const std::string within = fmt::format("combine {} lanes x {} warps", step.lanes, step.warps);
+    if (holds<combine::InBlock>(step.across)) return within;
+    return fmt::format("{} x {} blocks by {}", within, schedule_.signature->describe(step.blocks),
+                       name_of(step.across));
+  }
+
+  std::string operator()(const UnstageStep& step) const {
+    return list("write flat tiles of", step.tiles);
+  }
+  std::string operator()(const StoreStep& step) const { return list("store", step.stores); }
+  std::string operator()(const RowLoopStep& step) const {
+    return list("for each tile of rows, prefetching", step.loads) + ":";
+  }
+
+ private:
+  std::string name(ValueId id) const {
+    const Value& value = schedule_.values[id];
+    return value.kind == Value::Kind::Load ? name(value) : std::string(name_of(value.reducer));
+  }
+  template <class Access>
+  std::string name(const Access& access) const {
+    return schedule_.buffers[access.buffer].name;
+  }
+
+  /// Empty if there are no items.
+  template <class Item>
+  std::string list(std::string_view verb, const std::vector<Item>& items) const {
+    std::vector<std::string> names;
+    for (const Item& item : items) names.push_back(name(item));
+    return items.empty() ? "" : fmt::format("{} {}", verb, fmt::join(names, ", "));
+  }
+
+  const LoweredKernel& lowered_;
+  const Schedule& schedule_;
+};
+
+}  // namespace
+
+std::string_view name_of(const Combine& across) {
+  return match(
+      across, [](combine::InBlock) { return ""; }, [](combine::Cluster) { return "cluster"; },
+      [](const combine::LastBlock&) { return "last block"; },
+      [](const combine::SecondKernel&) { return "second kernel"; });
+}
+
+std::string print_steps(const LoweredKernel& lowered) {
+  std::string text = fmt::format("kernel {}\n", lowered.kernel.name);
+  size_t loop_end = 0;
+  for (size_t i = 0; i < lowered.steps.size(); ++i) {
+    const std::string line = std::visit(StepPrinter(lowered), lowered.steps[i]);
+    if (!line.empty()) text += fmt::format("{}{}\n", i < loop_end ? "    " : "  ", line);
+    if (const auto* loop = std::get_if<RowLoopStep>(&lowered.steps[i]))
+      loop_end = i + 1 + loop->length;
+  }
+  return text;
+}
+
+std::string summation_order(const LoweredKernel& lowered) {
+  const Kernel& kernel = lowered.kernel;
+  const auto split = [&](const Loop& loop) {
+    return fmt::format("{} axes as {}x{}x{}x{}", loop.axes.size(),
+                       lowered.schedule.signature->describe(loop.grid), loop.unroll, loop.threads,
+                       loop.vector);
+  };
+  std::string order;
+  for (const Step& step : lowered.steps) {
+    if (const auto* sweep = std::get_if<SweepStep>(&step)) {
+      if (!lowered.work_of(*sweep).reductions.empty()) order += " sweep " + split(kernel.swept);
+    } else if (const auto* merge = std::get_if<CombineStep>(&step)) {
+      // Warps that lie across rows merge pairwise, and others in lanes.
+      order +=
+          fmt::format(" combine {}x{} {} {}", merge->lanes, merge->warps,
+                      kernel.kept_fastest() && kernel.swept.threads > 1 ? kernel.kept.threads : 0,
+                      name_of(merge->across));
+    }
+  }
+  return order.empty() ? "" : fmt::format("[{}{}]", kernel.name, order);
+}
+
+}  // namespace redtune

@@ -1,0 +1,171 @@
+#include "ir/schedule/steps.h"
+
+#include <algorithm>
+#include <set>
+
+namespace redtune {
+namespace {
+
+template <class Item, class Keep>
+std::vector<Item> those(std::vector<Item> items, Keep keep) {
+  std::erase_if(items, std::not_fn(keep));
+  return items;
+}
+
+/// The size of the prelude's `Both<Both<A, B>, C>`.
+i64 joint_state_bytes(const Schedule& schedule, const std::vector<ValueId>& reductions) {
+  i64 total = 0;
+  i64 alignment = 4;
+  for (const ValueId id : reductions) {
+    const i64 bytes = state_bytes(schedule, schedule.values[id]);
+    const i64 own = bytes / field_count(schedule.values[id].reducer);
+    alignment = std::max(alignment, own);
+    total = round_up(round_up(total, own) + bytes, alignment);
+  }
+  return total;
+}
+
+class StepPlanner {
+ public:
+  explicit StepPlanner(LoweredKernel& lowered)
+      : schedule_(lowered.schedule),
+        kernel_(lowered.kernel),
+        flow_(lowered.flow),
+        steps_(lowered.steps),
+        held_(those(flow_.loads(), [&](ValueId id) { return is_held(id); })),
+        row_loads_(those(schedule_.values_of(kernel_, Value::Kind::Load), [&](ValueId id) {
+          return !flow_.varies_in_row(id) && schedule_.values[id].operands.empty();
+        })) {}
+
+  void plan() {
+    match(
+        kernel_.rows, [&](rows::OneTile) { plan_one_tile(); },
+        [&](const rows::Resident&) { plan_row_loop(); });
+  }
+
+ private:
+  bool is_held(ValueId load) const {
+    const auto* held = std::get_if<registers::Held>(&kernel_.registers);
+    return held != nullptr && (held->load_early || flow_.uses(load) > 1 ||
+                               std::ranges::count(flow_.sweeps().front().loads, load) > 0);
+  }
+
+  bool is_staged(ValueId id) const {
+    const Value& load = schedule_.values[id];
+    switch (kernel_.staging) {
+      case Staging::Direct: break;
+      case Staging::FlatTile: return is_flat(schedule_, kernel_, load.buffer, load.index[0]);
+      case Staging::Stash: {
+        // An asynchronous copy moves at least four aligned bytes.
+        const Access access = access_of(schedule_, kernel_, load.buffer, load.index[0]);
+        return flow_.uses(id) > 1 && access.contiguous && access.bytes >= 4;
+      }
+    }
+    return false;
+  }
+
+  void add_loads(std::vector<ValueId> loads, bool row_ends = false) {
+    if (!loads.empty()) steps_.emplace_back(LoadStep{std::move(loads), row_ends});
+  }
+
+  /// Every load that can be under way is issued before the first one is needed.
+  void plan_one_tile() {
+    const std::vector<ValueId> staged =
+        those(flow_.loads(), [&](ValueId id) { return is_staged(id); });
+    const auto from_shared = [&](ValueId id) { return std::ranges::count(staged, id) > 0; };
+    if (kernel_.staging != Staging::Direct) steps_.emplace_back(StageStep{kernel_.staging, staged});
+    add_loads(those(held_, std::not_fn(from_shared)));
+    if (kernel_.is_peeled()) add_loads(flow_.loads(), true);
+    if (!row_loads_.empty()) steps_.emplace_back(RowLoadStep{row_loads_});
+    if (kernel_.staging != Staging::Direct)
+      steps_.emplace_back(BarrierStep{!staged.empty(), kernel_.staging == Staging::FlatTile});
+    add_loads(those(held_, from_shared));
+    add_sweeps();
+    if (kernel_.staging == Staging::FlatTile) add_unstage();
+    add_stores(Level::Row);
+  }
+
+  void plan_row_loop() {
+    const auto varies = [&](ValueId id) { return flow_.varies_between_rows(id); };
+    add_loads(those(held_, std::not_fn(varies)));
+    const size_t loop = steps_.size();
+    steps_.emplace_back(RowLoopStep{flow_.reductions(Level::Column), those(held_, varies),
+                                    those(row_loads_, varies)});
+    add_sweeps();
+    add_stores(Level::Row);
+    std::get<RowLoopStep>(steps_[loop]).length = steps_.size() - loop - 1;
+    add_stores(Level::Column);
+  }
+
+  void add_sweeps() {
+    std::set<ValueId> read;
+    for (size_t number = 0; number < flow_.sweeps().size(); ++number) {
+      const Sweep& work = flow_.sweeps()[number];
+      SweepStep sweep{number, {}, those(work.reductions, [&](ValueId id) {
+                        return schedule_.values[id].level == Level::Row;
+                      })};
+      for (const ValueId id : work.loads)
+        sweep.reads.push_back({id, is_held(id), !read.insert(id).second});
+      const i64 bytes = sweep.state_bytes = joint_state_bytes(schedule_, sweep.row_reductions);
+      steps_.emplace_back(std::move(sweep));
+      if (bytes == 0) continue;
+      const i64 lanes = lanes_in_warp(kernel_);
+      steps_.emplace_back(CombineStep{number, bytes, lanes, kernel_.swept.threads / lanes,
+                                      kernel_.swept.grid, kernel_.combine,
+                                      number + 1 < flow_.sweeps().size()});
+    }
+  }
+
+  void add_unstage() {
+    UnstageStep unstage;
+    for (const Sweep& sweep : flow_.sweeps()) {
+      for (const Store& store : sweep.stores) {
+        if (store.level == Level::Element &&
+            is_flat(schedule_, kernel_, store.buffer, store.index[0]))
+          unstage.tiles.push_back({store.buffer, &sweep == &flow_.sweeps().back()});
+      }
+    }
+    if (unstage.tiles.empty()) return;
+    steps_.emplace_back(BarrierStep{.block = true});
+    steps_.emplace_back(std::move(unstage));
+  }
+
+  void add_stores(Level level) {
+    if (!kernel_.has_stores(level)) return;
+    steps_.emplace_back(StoreStep{
+        level, those(kernel_.stores, [&](const Store& store) { return store.level == level; })});
+  }
+
+  const Schedule& schedule_;
+  const Kernel& kernel_;
+  const Dataflow& flow_;
+  std::vector<Step>& steps_;
+  std::vector<ValueId> held_;
+  std::vector<ValueId> row_loads_;  ///< Of one value a row, at addresses known from the start.
+};
+
+}  // namespace
+
+LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel, Dataflow flow) {
+  LoweredKernel lowered{schedule, kernel, std::move(flow)};
+  StepPlanner(lowered).plan();
+  return lowered;
+}
+
+LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel) {
+  return lower_kernel(schedule, kernel, Dataflow(schedule, kernel));
+}
+
+i64 state_bytes(const Schedule& schedule, const Value& reduction) {
+  const i64 size = std::max(4, size_of(reduction.type));
+  if (!is_arg(reduction.reducer)) return size * field_count(reduction.reducer);
+  return 2 * std::max<i64>(size, size_of(schedule.values[reduction.operands[1]].type));
+}
+
+i64 lanes_in_warp(const Kernel& kernel) {
+  const i64 room =
+      kernel.kept_fastest() ? std::max<i64>(1, kWarpSize / kernel.kept.threads) : kWarpSize;
+  return std::min(kernel.swept.threads, room);
+}
+
+}  // namespace redtune

@@ -1,0 +1,120 @@
+// What a tiled kernel does, in order. This is its only description: the generator, the resources,
+// the cost model, `explain` and the order of summation all read it.
+#pragma once
+
+#include "ir/schedule/access.h"
+
+namespace redtune {
+
+/// Starts copying loads from global to shared memory.
+struct StageStep {
+  Staging how = Staging::FlatTile;
+  std::vector<ValueId> loads;
+};
+
+/// Fills the registers that stay: each thread's vectors, or its single elements of a peeled row.
+struct LoadStep {
+  std::vector<ValueId> loads;
+  bool row_ends = false;
+};
+
+/// Loads values that are the same all along a row.
+struct RowLoadStep {
+  std::vector<ValueId> loads;
+};
+
+struct BarrierStep {
+  bool copies = false;  ///< Waits for the thread's own staging copies.
+  bool block = false;   ///< Then waits for the block's other threads.
+};
+
+/// One pass over the thread's share of its rows.
+struct SweepStep {
+  struct Read {
+    ValueId load = 0;
+    bool held = false;   ///< It is in registers already.
+    bool again = false;  ///< An earlier sweep read it too.
+  };
+
+  size_t number = 0;  ///< Its work is Dataflow::sweeps()[number].
+  std::vector<Read> reads;
+  std::vector<ValueId> row_reductions;  ///< They share one state.
+  i64 state_bytes = 0;
+};
+
+/// Merges the states that the threads of a row have after sweep `sweep`: within warps, then across
+/// the block's warps, then across blocks.
+struct CombineStep {
+  size_t sweep = 0;
+  i64 state_bytes = 0;
+  i64 lanes = 1;  ///< Of one warp that share a row.
+  i64 warps = 1;
+  Expr blocks = 1;
+  Combine across = {};
+  bool broadcast = false;  ///< A later sweep needs the result in every block.
+};
+
+/// Copies flat tiles of results from shared to global memory.
+struct UnstageStep {
+  struct Tile {
+    BufferId buffer = 0;
+    bool of_last_sweep = false;
+  };
+
+  std::vector<Tile> tiles;
+};
+
+/// Makes the stores of one level that follow the sweeps: those of rows or of columns.
+struct StoreStep {
+  Level level = Level::Row;
+  std::vector<Store> stores;
+};
+
+/// Repeats the next `length` steps for each of the block's tiles of rows, and fetches a tile's
+/// loads while it works on the one before.
+struct RowLoopStep {
+  std::vector<ValueId> columns;  ///< Reductions whose states last through the loop.
+  std::vector<ValueId> loads;
+  std::vector<ValueId> row_loads;
+  size_t length = 0;
+};
+
+using Step = std::variant<StageStep, LoadStep, RowLoadStep, BarrierStep, SweepStep, CombineStep,
+                          UnstageStep, StoreStep, RowLoopStep>;
+
+/// A kernel with its steps. The schedule and the kernel must outlive it.
+struct LoweredKernel {
+  const Schedule& schedule;
+  const Kernel& kernel;
+  Dataflow flow;
+  std::vector<Step> steps = {};
+
+  /// The steps of one kind, in order.
+  template <class Kind>
+  std::vector<const Kind*> all() const {
+    std::vector<const Kind*> found;
+    for (const Step& step : steps) {
+      if (holds<Kind>(step)) found.push_back(&std::get<Kind>(step));
+    }
+    return found;
+  }
+
+  template <class Kind>
+  bool has() const {
+    return !all<Kind>().empty();
+  }
+
+  const Sweep& work_of(const SweepStep& step) const { return flow.sweeps()[step.number]; }
+};
+
+/// The kernel's offsets must be flat, as they are after AlignIterSpace.
+LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel, Dataflow flow);
+LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel);
+
+/// The size of one reducer's state.
+i64 state_bytes(const Schedule& schedule, const Value& reduction);
+
+/// The lanes of one warp that share a row.
+i64 lanes_in_warp(const Kernel& kernel);
+
+}  // namespace redtune
