@@ -30,17 +30,22 @@ void explain(const Request& request, const Workload& workload) {
 
   fmt::print("# {} on {}{}\n", workload.name, target.name,
              point.empty() ? "" : " at " + signature.describe(point));
-  std::string before;
-  const auto print_step = [&](std::string_view rule, const Schedule& schedule,
-                              std::span<const Decision> decisions) {
-    const std::string nest = print_loop_nest(schedule);
-    fmt::print("\n## {}", rule);
-    for (const Decision& decision : decisions)
+  std::map<std::string, std::string> shown;  // The latest loop nest of each kernel.
+  const auto print_change = [&](const Space::Change& change) {
+    fmt::print("\n## {}", change.rule);
+    for (const Decision& decision : change.decisions)
       fmt::print(" {}={}", decision.name, to_string(decision.taken));
-    fmt::print("\n{}", nest == std::exchange(before, nest) ? "(no change)\n" : nest);
+    std::string nests;
+    bool changed = false;
+    for (const Kernel& kernel : change.kernels) {
+      const std::string nest = print_loop_nest(change.schedule, kernel);
+      changed |= std::exchange(shown[kernel.name], nest) != nest;
+      nests += nest;
+    }
+    fmt::print("\n{}", changed ? nests : "(no change)\n");
   };
   const Schedule schedule = Space(workload, target, selection.domain)
-                                .trace(exactly(selection.config), print_step)
+                                .trace(exactly(selection.config), print_change)
                                 .schedule;
   fmt::print("\n## Steps\n");
   for (const Kernel& kernel : schedule.kernels)

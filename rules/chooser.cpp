@@ -64,9 +64,8 @@ bool Chooser::flag(const std::string& name, bool usual, const std::string& objec
 }
 
 void Chooser::revise(const std::string& name, i64 value) {
-  for (Decision& decision : decisions_) {
-    if (decision.name == prefix_ + name) decision.taken = value;
-  }
+  std::ranges::find(decisions_.rbegin(), decisions_.rend(), prefix_ + name, &Decision::name)
+      ->taken = value;
 }
 
 Policy exactly(Config config) {

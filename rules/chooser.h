@@ -46,7 +46,7 @@ class Chooser {
                      const std::string& usual);
   /// A yes or no. Where there is an objection, no is not even recorded.
   bool flag(const std::string& name, bool usual, const std::string& objection = "");
-  /// Records that a later rule has overridden a decision.
+  /// Records that a later rule has overridden a decision, which must have been taken.
   void revise(const std::string& name, i64 value);
 
   const std::vector<Decision>& decisions() const { return decisions_; }

@@ -36,14 +36,16 @@ constexpr std::array<KernelRule, 8> kKernelRules = {{
     {"CheckResources", check_resources},
 }};
 
-using AfterRule = std::function<void(std::string_view)>;
+using AfterRule = std::function<void(std::string_view, std::span<const Kernel>)>;
 
 void tile_kernels(Schedule& schedule, Chooser& choose, const AfterRule& after) {
   for (size_t k = 0; k < schedule.kernels.size(); ++k) {
     choose.enter(schedule.kernels[k].name);
     for (const KernelRule& rule : kKernelRules) {
+      const size_t before = schedule.kernels.size();
       rule.apply(schedule, k, choose);
-      after(rule.name);
+      after(rule.name,
+            std::span(schedule.kernels).subspan(k, 1 + schedule.kernels.size() - before));
     }
   }
 }
@@ -80,7 +82,7 @@ Candidate Space::build(const Policy& policy) {
 
   Schedule schedule = structure->schedule;
   Chooser choose(policy);
-  tile_kernels(schedule, choose, [](std::string_view) {});
+  tile_kernels(schedule, choose, [](auto...) {});
   std::vector<Decision> decisions = structure->decisions;
   decisions.insert(decisions.end(), choose.decisions().begin(), choose.decisions().end());
   return finish(std::move(schedule), std::move(decisions));
@@ -108,18 +110,19 @@ Candidate Space::trace(const Policy& policy, const Observer& observer) const {
   Schedule schedule = lower(workload_, target(), domain());
   Chooser choose(policy);
   size_t seen = 0;
-  const AfterRule after = [&](std::string_view rule) {
-    verify(schedule, 0);
-    observer(rule, schedule,
-             std::span(choose.decisions()).subspan(std::exchange(seen, choose.decisions().size())));
+  const AfterRule after = [&](std::string_view rule, std::span<const Kernel> kernels) {
+    observer(
+        {rule, schedule, kernels,
+         std::span(choose.decisions()).subspan(std::exchange(seen, choose.decisions().size()))});
   };
-  after("Lower");
-  kAutoInline.apply(schedule, choose);
-  after(kAutoInline.name);
-  for (const ProgramRule& rule : kProgramRules) {
+  const auto apply = [&](const ProgramRule& rule) {
     rule.apply(schedule, choose);
-    after(rule.name);
-  }
+    verify(schedule, 0);
+    after(rule.name, schedule.kernels);
+  };
+  after("Lower", schedule.kernels);
+  apply(kAutoInline);
+  for (const ProgramRule& rule : kProgramRules) apply(rule);
   tile_kernels(schedule, choose, after);
   return finish(std::move(schedule), choose.decisions());
 }

@@ -22,9 +22,14 @@ struct Candidate {
 /// target must outlive it and its candidates. It caches, so each thread needs its own.
 class Space {
  public:
-  /// Sees the schedule after each rule, and the decisions that the rule took.
-  using Observer =
-      std::function<void(std::string_view rule, const Schedule&, std::span<const Decision>)>;
+  /// What one rule did.
+  struct Change {
+    std::string_view rule;
+    const Schedule& schedule;
+    std::span<const Kernel> kernels;  ///< Those that it may have touched.
+    std::span<const Decision> decisions;
+  };
+  using Observer = std::function<void(const Change&)>;
 
   Space(const Workload& workload, const Target& target, Domain domain);
 
@@ -35,7 +40,7 @@ class Space {
   /// Throws a Refusal if the policy's answers are not legal together.
   Candidate build(const Policy& policy);
   std::optional<Candidate> try_build(const Policy& policy);
-  /// Like `build`, but runs and verifies every rule, for `observer` to see.
+  /// Like `build`, but runs every rule afresh, for `observer` to see.
   Candidate trace(const Policy& policy, const Observer& observer) const;
 
   /// The rules' own picks, or something plainer where those are refused. There is always one.

@@ -157,7 +157,8 @@ class KernelPrinter {
     if (const auto found = names_.find(id); found != names_.end()) return found->second;
     const Value& value = schedule_.values[id];
     std::string text = formula(value);
-    if (value.kind != Kind::Reduce && (value.kind != Kind::Compute || users_[id] < 2)) return text;
+    const bool is_plain = value.operands.empty() || value.kind == Kind::Field;
+    if (value.kind != Kind::Reduce && (is_plain || users_[id] < 2)) return text;
     const std::string name = fmt::format("v{}", name_count_++);
     line(fmt::format("{} {} {}", name, value.kind == Kind::Reduce ? "<-" : "=", text));
     return names_[id] = name;
@@ -175,9 +176,13 @@ class KernelPrinter {
 
 }  // namespace
 
+std::string print_loop_nest(const Schedule& schedule, const Kernel& kernel) {
+  return KernelPrinter(schedule, kernel).print();
+}
+
 std::string print_loop_nest(const Schedule& schedule) {
   std::string text;
-  for (const Kernel& kernel : schedule.kernels) text += KernelPrinter(schedule, kernel).print();
+  for (const Kernel& kernel : schedule.kernels) text += print_loop_nest(schedule, kernel);
   return text;
 }
 

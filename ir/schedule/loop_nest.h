@@ -8,5 +8,6 @@ namespace redtune {
 
 /// The schedule as loops and assignments, for people and tests to read.
 std::string print_loop_nest(const Schedule& schedule);
+std::string print_loop_nest(const Schedule& schedule, const Kernel& kernel);
 
 }  // namespace redtune

@@ -7,13 +7,17 @@
 namespace redtune {
 namespace {
 
-/// Past this many stages in one kernel the rest stay kernels of their own. It bounds the code for
-/// programs that read each value through several different views.
-constexpr int kMostInlined = 400;
+// Inlining recomputes a value wherever it is read. These limits make a long program store a value
+// now and then, so that its code, and the time to schedule it, grow only with its length.
+constexpr size_t kMostInlined = 400;       // Stages in one kernel, counted once for each index.
+constexpr size_t kMostIndices = 32;        // At which one kernel computes one stage.
+constexpr size_t kMostReducedInputs = 16;  // Results of reductions that one kernel reads.
+
 constexpr int kLargestIndex = 200;
 constexpr size_t kMostAxes = 2 * kMaxRank;
 
-/// The factors that a plain index may have. Every bucket must come to the same.
+/// The factors that a plain index may have. They are those of the job's middle shape, so that every
+/// bucket gets the same kernels.
 Range plain_factors(const Schedule& schedule) {
   std::vector<Range> middle;
   for (const i64 value : schedule.signature->middle()) middle.push_back({value, value});
@@ -23,44 +27,119 @@ Range plain_factors(const Schedule& schedule) {
   return {-most, most};
 }
 
+/// Each reshape of a transpose doubles an index and multiplies its factors. Once they outgrow
+/// every tensor, a temporary starts afresh.
+bool is_tangled(const Shape& index, Range factors) {
+  return std::ranges::any_of(index, [&](const Expr& e) {
+    return e.size() > kLargestIndex || !std::ranges::all_of(e.terms(), [&](const Term& term) {
+             return factors.contains(term.coefficient);
+           });
+  });
+}
+
+/// What the axes of `store` are, where its buffer is read at `index`.
+std::map<int, Expr> axes_at(const Store& store, const Shape& index) {
+  std::map<int, Expr> axes;
+  for (size_t i = 0; i < store.index.size(); ++i) {
+    if (const Atom* axis = store.index[i].as_atom()) axes[axis->id] = index[i];
+  }
+  return axes;
+}
+
+/// The lowered kernel that fills one buffer.
+struct Stage {
+  const Store* store = nullptr;
+  std::vector<ValueId> loads;
+  bool reduces = false;
+  int readers = 0;
+  bool stays = false;  ///< It is past a limit for one reader, so all of them load it.
+};
+
 class Inliner {
  public:
-  Inliner(Schedule& schedule, const std::map<BufferId, const Kernel*>& pointwise, Range factors)
-      : schedule_(schedule), pointwise_(pointwise), factors_(factors) {}
+  explicit Inliner(Schedule& schedule) : schedule_(schedule), factors_(plain_factors(schedule)) {
+    for (const Kernel& kernel : schedule.kernels) {
+      const Stage stage{kernel.stores.data(), schedule.values_of(kernel, Value::Kind::Load),
+                        !schedule.values_of(kernel, Value::Kind::Reduce).empty()};
+      for (const ValueId id : stage.loads) {
+        const auto source = stages_.find(schedule.values[id].buffer);
+        if (source != stages_.end()) ++source->second.readers;
+      }
+      stages_[stage.store->buffer] = stage;
+    }
+  }
+
+  /// Kernels must come here from the last to the first.
+  void inline_into(Kernel& kernel) {
+    find_cuts(stages_.at(kernel.stores[0].buffer));
+    expanded_.clear();
+    kernel.stores = rewriter({}).stores(kernel.stores);
+  }
+
+ private:
+  /// The indices at which each buffer is read, the latest buffer first.
+  using Reads = std::map<BufferId, std::set<Shape>, std::greater<>>;
+
+  void add_reads(const Stage& stage, const std::map<int, Expr>& axes, Reads& reads) {
+    const int gathered = gathers_++;  // Stands for an index that is computed from data.
+    for (const ValueId id : stage.loads) {
+      const Value& load = schedule_.values[id];
+      if (!stages_.contains(load.buffer)) continue;
+      Shape index = load.index;
+      for (Expr& e : index) {
+        e = substitute(e, [&](const Atom& atom) -> std::optional<Expr> {
+          if (atom.kind == Atom::Kind::Data) return Expr::data(gathered, atom.a);
+          const auto axis = atom.kind == Atom::Kind::Axis ? axes.find(atom.id) : axes.end();
+          return axis != axes.end() ? std::optional(axis->second) : std::nullopt;
+        });
+      }
+      if (!is_tangled(index, factors_)) reads[load.buffer].insert(std::move(index));
+    }
+  }
+
+  /// Walks back from `root` as inlining will, and marks the stages at which it must end.
+  void find_cuts(const Stage& root) {
+    Reads reads;
+    add_reads(root, {}, reads);
+    size_t inlined = 0;
+    size_t reduced = 0;
+    while (!reads.empty()) {
+      const auto read = reads.extract(reads.begin());
+      Stage& stage = stages_.at(read.key());
+      reduced += stage.reduces ? 1 : 0;
+      if (stage.reduces || stage.stays) continue;
+      // A view is a poor thing to store, since it may be a broadcast.
+      const bool is_view = schedule_.values[stage.store->value].kind == Value::Kind::Load;
+      inlined += read.mapped().size();
+      stage.stays = is_view ? inlined > 2 * kMostInlined
+                            : inlined > kMostInlined || read.mapped().size() > kMostIndices ||
+                                  (reduced >= kMostReducedInputs && stage.readers > 1);
+      if (stage.stays) continue;
+      for (const Shape& index : read.mapped())
+        add_reads(stage, axes_at(*stage.store, index), reads);
+    }
+  }
 
   Rewriter rewriter(std::map<int, Expr> axes) {
     return {schedule_, std::move(axes), [this](const Value& value) { return expand(value); }};
   }
 
- private:
-  /// Each reshape of a transpose doubles an index and multiplies its factors. Once they outgrow
-  /// every tensor, a temporary starts afresh.
-  bool is_tangled(const Shape& index) const {
-    return std::ranges::any_of(index, [&](const Expr& e) {
-      return e.size() > kLargestIndex || !std::ranges::all_of(e.terms(), [&](const Term& term) {
-               return factors_.contains(term.coefficient);
-             });
-    });
-  }
-
   std::optional<ValueId> expand(const Value& load) {
-    if (load.kind != Value::Kind::Load || !pointwise_.contains(load.buffer)) return std::nullopt;
+    const auto stage = load.kind == Value::Kind::Load ? stages_.find(load.buffer) : stages_.end();
+    if (stage == stages_.end() || stage->second.reduces || stage->second.stays ||
+        is_tangled(load.index, factors_))
+      return std::nullopt;
     const std::pair key(load.buffer, load.index);
     if (const auto found = expanded_.find(key); found != expanded_.end()) return found->second;
-    if (++count_ > kMostInlined || is_tangled(load.index)) return std::nullopt;
-    const Store& store = pointwise_.at(load.buffer)->stores[0];
-    std::map<int, Expr> axes;
-    for (size_t i = 0; i < store.index.size(); ++i) {
-      if (const Atom* axis = store.index[i].as_atom()) axes[axis->id] = load.index[i];
-    }
-    return expanded_[key] = rewriter(std::move(axes)).value(store.value);
+    const Store& store = *stage->second.store;
+    return expanded_[key] = rewriter(axes_at(store, load.index)).value(store.value);
   }
 
   Schedule& schedule_;
-  const std::map<BufferId, const Kernel*>& pointwise_;
   Range factors_;
+  std::map<BufferId, Stage> stages_;
   std::map<std::pair<BufferId, Shape>, ValueId> expanded_;
-  int count_ = 0;
+  int gathers_ = 0;
 };
 
 /// An inlined reshape divides an axis; two axes say the same without a division.
@@ -86,20 +165,14 @@ bool split_a_divided_axis(Schedule& schedule, Kernel& kernel) {
 }  // namespace
 
 void auto_inline(Schedule& schedule, Chooser& /*choose*/) {
-  std::map<BufferId, const Kernel*> pointwise;
-  for (const Kernel& kernel : schedule.kernels) {
-    if (schedule.values_of(kernel, Value::Kind::Reduce).empty())
-      pointwise[kernel.stores[0].buffer] = &kernel;
-  }
-  const Range factors = plain_factors(schedule);
+  Inliner inliner(schedule);
   std::vector<Kernel> kept;
   std::set<BufferId> needed;
   for (auto original = schedule.kernels.rbegin(); original != schedule.kernels.rend(); ++original) {
     const BufferId result = original->stores[0].buffer;
     if (schedule.argument(result) == nullptr && !needed.contains(result)) continue;
     Kernel& kernel = kept.emplace_back(*original);
-    Inliner inliner(schedule, pointwise, factors);
-    kernel.stores = inliner.rewriter({}).stores(kernel.stores);
+    inliner.inline_into(kernel);
     while (split_a_divided_axis(schedule, kernel)) {
     }
     for (const ValueId id : schedule.values_of(kernel, Value::Kind::Load))

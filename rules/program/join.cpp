@@ -31,15 +31,15 @@ class Joiner {
   Joiner(Schedule& schedule, Kernel host, Kernel guest)
       : schedule_(schedule), host_(std::move(host)), guest_(std::move(guest)) {}
 
-  std::optional<Joined> run() {
+  std::optional<Kernel> run(const std::function<bool(Join)>& wanted) {
     if (links().empty()) return std::nullopt;
     while (!match_by_strides()) {
     }
     match_the_rest();
     if (image_.size() != axes_of(guest_).size()) return std::nullopt;
     const std::optional<Join> how = classify();
-    if (!how || !move_stores()) return std::nullopt;
-    return Joined{std::move(host_), *how};
+    if (!how || !wanted(*how) || !move_stores()) return std::nullopt;
+    return std::move(host_);
   }
 
  private:
@@ -194,8 +194,9 @@ class Joiner {
 
 }  // namespace
 
-std::optional<Joined> join(Schedule& schedule, Kernel host, Kernel guest) {
-  return Joiner(schedule, std::move(host), std::move(guest)).run();
+std::optional<Kernel> join(Schedule& schedule, Kernel host, Kernel guest,
+                           const std::function<bool(Join)>& wanted) {
+  return Joiner(schedule, std::move(host), std::move(guest)).run(wanted);
 }
 
 }  // namespace redtune

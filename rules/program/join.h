@@ -12,13 +12,10 @@ enum class Join : std::uint8_t {
   Column,    ///< A reduction across the host's rows.
 };
 
-struct Joined {
-  Kernel kernel;
-  Join how = Join::Epilogue;
-};
-
 /// One kernel that does the work of both, if they touch the same data and `guest`'s axes can be
 /// laid over `host`'s. It still stores the temporaries that passed between them.
-std::optional<Joined> join(Schedule& schedule, Kernel host, Kernel guest);
+/// `wanted` is asked first, since building that kernel is the dear part.
+std::optional<Kernel> join(Schedule& schedule, Kernel host, Kernel guest,
+                           const std::function<bool(Join)>& wanted);
 
 }  // namespace redtune

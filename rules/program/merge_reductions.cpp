@@ -5,7 +5,7 @@
 
 #include "ir/schedule/dataflow.h"
 #include "rules/program/join.h"
-#include "rules/rewrite.h"
+#include "rules/program/running_maximum.h"
 #include "rules/rules.h"
 
 namespace redtune {
@@ -13,174 +13,155 @@ namespace {
 
 using Kind = Value::Kind;
 
-/// How much is fused; each level includes those before it.
-enum class Fuse : std::uint8_t { Epilogues, Statistics, Rows, All };
-constexpr std::array kFuseNames = {"epilogues", "statistics", "rows", "all"};
+/// One choice of the decision `fuse`. Pointwise work on a kernel's results always joins it.
+struct Fusion {
+  const char* name = nullptr;
+  size_t sweeps = 0;                ///< That a kernel may have after it has taken in another's.
+  bool groups_and_columns = false;  ///< Reductions over other axes may join a row's.
+};
 
-constexpr size_t kNeighbourhood = 24;
+constexpr size_t kAny = std::numeric_limits<size_t>::max();
+/// Each includes those before it.
+constexpr std::array<Fusion, 4> kFusions = {
+    {{"epilogues", 0}, {"statistics", 1}, {"rows", kAny}, {"all", kAny, true}}};
+
+/// Each pass makes joins of one more kind, so that a cheap one is never lost to a dearer one.
+constexpr std::array kPasses = {Join::Epilogue, Join::Sweep, Join::Group, Join::Column};
+
+constexpr size_t kNeighbourhood = 24;  // Kernels on either side that one may join.
 constexpr size_t kMostReductions = 12;
 constexpr size_t kMostValues = 1000;
 
-/// Finds `sum(exp(z - max(z)))` and computes it in the sweep of its maximum, by rescaling.
-class RunningMaximum {
- public:
-  explicit RunningMaximum(Schedule& schedule) : schedule_(schedule), values_(schedule.values) {}
-
-  /// Returns whether it found any.
-  bool apply(Kernel& kernel) {
-    length_ = kernel.swept.extent();
-    for (const ValueId id : schedule_.values_of(kernel, Kind::Reduce)) {
-      if (const std::optional<ValueId> z = shifted_operand(values_[id])) operands_.insert(*z);
-    }
-    if (operands_.empty()) return false;
-    kernel.stores = Rewriter(schedule_, {}, [&](const Value& v) {
-                      return replace_sum(v);
-                    }).stores(kernel.stores);
-    kernel.stores = Rewriter(schedule_, {}, [&](const Value& v) {
-                      return replace_maximum(v);
-                    }).stores(kernel.stores);
-    return true;
-  }
-
- private:
-  static bool is(const Value& value, Op op) {
-    return value.kind == Kind::Compute && value.op == op;
-  }
-  static bool is(const Value& value, Reducer reducer) {
-    return value.kind == Kind::Reduce && value.reducer == reducer && value.level == Level::Row;
-  }
-  const Value& first(const Value& value) const { return values_[value.operands[0]]; }
-
-  std::optional<ValueId> shifted_operand(const Value& sum) const {
-    if (!is(sum, Reducer::Sum) || !is(first(sum), Op::Exp) || !is(first(first(sum)), Op::Sub))
-      return std::nullopt;
-    const ValueId z = first(first(sum)).operands[0];
-    const Value& shift = values_[first(first(sum)).operands[1]];
-    const bool by_maximum = shift.kind == Kind::Field && shift.field == 0 &&
-                            (is(first(shift), Reducer::Max) || is(first(shift), Reducer::ExpSum));
-    return by_maximum && first(shift).operands[0] == z ? std::optional(z) : std::nullopt;
-  }
-
-  std::optional<ValueId> replace_sum(const Value& field) {
-    const std::optional<ValueId> z =
-        field.kind == Kind::Field ? shifted_operand(first(field)) : std::nullopt;
-    if (!z) return std::nullopt;
-    operands_.insert(*z);
-    const ValueId state = schedule_.reduce(Reducer::ExpSum, {*z});
-    // An infinite maximum makes the written sum NaN, but an empty row's is still 0.
-    const ValueId top = schedule_.field(state, 0);
-    const ValueId sum = schedule_.compute(
-        Op::Add, field.type,
-        {schedule_.field(state, 1), schedule_.compute(Op::Sub, field.type, {top, top})});
-    if (schedule_.domain.lowest(length_) > 0) return sum;
-    return schedule_.compute(Op::Where, field.type,
-                             {schedule_.cast(DType::Bool, schedule_.index(DType::I64, length_)),
-                              sum, schedule_.constant(field.type, 0)});
-  }
-
-  std::optional<ValueId> replace_maximum(const Value& maximum) {
-    if (!is(maximum, Reducer::Max) || !operands_.contains(maximum.operands[0])) return std::nullopt;
-    return schedule_.reduce(Reducer::ExpSum, maximum.operands);
-  }
-
-  Schedule& schedule_;
-  const Interned<Value>& values_;
-  Expr length_;
-  std::set<ValueId> operands_;
-};
-
 class Merger {
  public:
-  Merger(Schedule schedule, Fuse fuse, bool online)
-      : schedule_(std::move(schedule)), fuse_(fuse), online_(online) {
-    for (const Join most : {Join::Epilogue, Join::Sweep, Join::Group, Join::Column}) {
-      while (merge_pass(most)) {
+  Merger(Schedule schedule, Fusion fusion, bool online)
+      : schedule_(std::move(schedule)), fusion_(fusion), online_(online) {
+    for (Kernel& kernel : std::exchange(schedule_.kernels, {}))
+      slots_.push_back(enter(std::move(kernel)));
+    for (size_t pass = 0; pass < kPasses.size(); ++pass) {
+      while (merge_pass(pass)) {
       }
     }
-    for (size_t i = 0; i < schedule_.kernels.size(); ++i)
-      schedule_.kernels[i].name = fmt::format("k{}", i);
+    for (Slot& slot : slots_) {
+      slot.kernel.name = fmt::format("k{}", schedule_.kernels.size());
+      schedule_.kernels.push_back(std::move(slot.kernel));
+    }
   }
 
   const Schedule& result() const { return schedule_; }
   bool went_online() const { return went_online_; }
 
  private:
-  bool merge_pass(Join most) {
-    const size_t before = schedule_.kernels.size();
-    for (size_t host = 0; host < schedule_.kernels.size(); ++host) {
+  struct Slot {
+    Kernel kernel;
+    int id = 0;  ///< A merged kernel gets a new one.
+    std::set<BufferId> reads;
+  };
+
+  Slot enter(Kernel kernel) {
+    Slot slot{std::move(kernel), slot_count_++, {}};
+    for (const ValueId id : schedule_.values_of(slot.kernel, Kind::Load))
+      slot.reads.insert(schedule_.values[id].buffer);
+    for (const BufferId buffer : slot.reads) ++readers_[buffer];
+    return slot;
+  }
+
+  bool merge_pass(size_t pass) {
+    const size_t before = slots_.size();
+    for (size_t host = 0; host < slots_.size(); ++host) {
       size_t guest = host - std::min(host, kNeighbourhood);
-      while (host < schedule_.kernels.size() &&
-             guest < std::min(schedule_.kernels.size(), host + kNeighbourhood)) {
-        if (guest == host || !merge(host, guest, most)) ++guest;
+      while (host < slots_.size() && guest < std::min(slots_.size(), host + kNeighbourhood)) {
+        if (guest == host || !merge(host, guest, pass)) ++guest;
       }
     }
-    return schedule_.kernels.size() < before;
+    return slots_.size() < before;
   }
 
-  bool feeds(const Kernel& producer, const Kernel& consumer) const {
-    return std::ranges::any_of(producer.stores, [&](const Store& store) {
-      return reads(schedule_, consumer, store.buffer);
-    });
-  }
-
-  bool allows(const Joined& joined) const {
-    if (schedule_.values_of(joined.kernel).size() > kMostValues ||
-        schedule_.values_of(joined.kernel, Kind::Reduce).size() > kMostReductions) {
-      return false;
+  /// The ids of the kernels between two that need the first one's results. Nothing if the last one
+  /// needs theirs in turn, so that the two cannot become one.
+  std::optional<std::set<int>> dependants_between(size_t first, size_t last) const {
+    std::set<int> dependants;
+    std::set<BufferId> derived;
+    for (const Store& store : slots_[first].kernel.stores) derived.insert(store.buffer);
+    for (const Slot& slot : std::span(slots_).subspan(first + 1, last - first - 1)) {
+      if (std::ranges::none_of(slot.reads, [&](BufferId b) { return derived.contains(b); }))
+        continue;
+      for (const Store& store : slot.kernel.stores) {
+        if (slots_[last].reads.contains(store.buffer)) return std::nullopt;
+        derived.insert(store.buffer);
+      }
+      dependants.insert(slot.id);
     }
-    if (joined.how == Join::Epilogue) return true;
-    // A column's partial sums follow the number of rows, which an invariant order must not.
-    if (joined.how == Join::Column && schedule_.signature->is_invariant()) return false;
-    if (joined.how != Join::Sweep) return fuse_ == Fuse::All;
-    return fuse_ >= Fuse::Rows ||
-           (fuse_ == Fuse::Statistics && Dataflow(schedule_, joined.kernel).sweeps().size() == 1);
+    return dependants;
   }
 
-  bool merge(size_t host, size_t guest, Join most) {
-    std::vector<Kernel>& kernels = schedule_.kernels;
-    std::optional<Join>& due =
-        due_.try_emplace({kernels[host].name, kernels[guest].name}, most).first->second;
-    if (!due || *due > most) return false;
-    due.reset();
-    std::optional<Joined> joined = join(schedule_, kernels[host], kernels[guest]);
+  bool allows(Join how) const {
+    switch (how) {
+      case Join::Epilogue: return true;
+      case Join::Sweep: return fusion_.sweeps > 0;
+      case Join::Group: return fusion_.groups_and_columns;
+      // A column's partial sums follow the number of rows, which an invariant order must not.
+      case Join::Column: return fusion_.groups_and_columns && !schedule_.signature->is_invariant();
+    }
+    return false;
+  }
+
+  bool fits(const Kernel& kernel, Join how) const {
+    return schedule_.values_of(kernel).size() <= kMostValues &&
+           schedule_.values_of(kernel, Kind::Reduce).size() <= kMostReductions &&
+           (how != Join::Sweep || Dataflow(schedule_, kernel).sweeps().size() <= fusion_.sweeps);
+  }
+
+  bool merge(size_t host, size_t guest, size_t pass) {
+    size_t& due = due_.try_emplace({slots_[host].id, slots_[guest].id}, pass).first->second;
+    if (due > pass) return false;
+    due = kPasses.size();
+    const auto [first, last] = std::minmax(host, guest);
+    const std::optional<std::set<int>> dependants = dependants_between(first, last);
+    if (!dependants) return false;
+
+    Join how = Join::Epilogue;
+    std::optional<Kernel> joined =
+        join(schedule_, slots_[host].kernel, slots_[guest].kernel, [&](Join found) {
+          const size_t own_pass = std::ranges::find(kPasses, how = found) - kPasses.begin();
+          if (allows(how) && own_pass > pass) due = own_pass;
+          return allows(how) && own_pass <= pass;
+        });
     if (!joined) return false;
-    const bool online = online_ && RunningMaximum(schedule_).apply(joined->kernel);
-    if (joined->how > most) due = joined->how;
-    if (due || !allows(*joined)) return false;
-
-    // Kernels in between move behind the merged one if they need the earlier half.
-    const auto first = kernels.begin() + static_cast<std::ptrdiff_t>(std::min(host, guest));
-    const auto last = kernels.begin() + static_cast<std::ptrdiff_t>(std::max(host, guest));
-    std::vector<Kernel> ahead(kernels.begin(), first);
-    std::vector<Kernel> behind;
-    for (auto between = first + 1; between != last; ++between) {
-      const bool waits =
-          feeds(*first, *between) ||
-          std::ranges::any_of(behind, [&](const Kernel& k) { return feeds(k, *between); });
-      if (waits && feeds(*between, *last)) return false;
-      (waits ? behind : ahead).push_back(*between);
-    }
-    behind.insert(behind.end(), last + 1, kernels.end());
-    std::erase_if(joined->kernel.stores, [&](const Store& store) {
-      return schedule_.argument(store.buffer) == nullptr &&
-             std::ranges::none_of(
-                 behind, [&](const Kernel& k) { return reads(schedule_, k, store.buffer); });
-    });
-    joined->kernel.name = fmt::format("merged{}", ++merges_);
-    kernels = std::move(ahead);
-    kernels.push_back(std::move(joined->kernel));
-    kernels.insert(kernels.end(), behind.begin(), behind.end());
+    const bool online = online_ && use_running_maximum(schedule_, *joined);
+    if (!fits(*joined, how)) return false;
+    replace(first, last, *std::move(joined), *dependants);
     went_online_ |= online;
     return true;
   }
 
+  /// Puts `joined` in the place of two kernels, just ahead of those between that need its results.
+  void replace(size_t first, size_t last, Kernel joined, const std::set<int>& dependants) {
+    for (const size_t gone : {first, last}) {
+      for (const BufferId buffer : slots_[gone].reads) --readers_[buffer];
+    }
+    std::erase_if(joined.stores, [&](const Store& store) {
+      return schedule_.argument(store.buffer) == nullptr && readers_[store.buffer] == 0;
+    });
+    const auto at = [&](size_t place) {
+      return slots_.begin() + static_cast<std::ptrdiff_t>(place);
+    };
+    slots_[first] = enter(std::move(joined));
+    const auto behind = std::stable_partition(
+        at(first + 1), at(last), [&](const Slot& slot) { return !dependants.contains(slot.id); });
+    std::rotate(at(first), at(first + 1), behind);
+    slots_.erase(at(last));
+  }
+
   Schedule schedule_;
-  Fuse fuse_;
+  Fusion fusion_;
   bool online_;
   bool went_online_ = false;
-  int merges_ = 0;
-  /// By the names of a host and a guest: the pass in which to try them again, if in any.
-  std::map<std::pair<std::string, std::string>, std::optional<Join>> due_;
+  std::vector<Slot> slots_;
+  int slot_count_ = 0;
+  std::map<BufferId, int> readers_;
+  /// By the ids of a host and a guest: the first pass in which to try them again.
+  std::map<std::pair<int, int>, size_t> due_;
 };
 
 /// Whether some kernel would leave most of the GPU idle, because rows that are swept twice cannot
@@ -201,11 +182,11 @@ void merge_reductions(Schedule& schedule, Chooser& choose) {
   std::vector<Option> levels;
   std::vector<Merger> mergers;
   std::string usual;
-  for (size_t i = 0; i < kFuseNames.size(); ++i) {
-    const Schedule& merged = mergers.emplace_back(schedule, static_cast<Fuse>(i), true).result();
+  for (size_t i = 0; i < kFusions.size(); ++i) {
+    const Schedule& merged = mergers.emplace_back(schedule, kFusions.at(i), true).result();
     const bool gains = i == 0 || merged.kernels.size() < mergers[i - 1].result().kernels.size();
-    levels.push_back({kFuseNames.at(i), gains ? "" : "it joins no more than the level below"});
-    if (gains && (i == 0 || !starves_the_gpu(merged))) usual = kFuseNames.at(i);
+    levels.push_back({kFusions.at(i).name, gains ? "" : "it joins no more than the level below"});
+    if (gains && (i == 0 || !starves_the_gpu(merged))) usual = kFusions.at(i).name;
   }
   const auto level =
       std::ranges::find(levels, choose.option("fuse", levels, usual), &Option::name) -
@@ -214,7 +195,7 @@ void merge_reductions(Schedule& schedule, Chooser& choose) {
   const bool online = choose.flag("running_max", true,
                                   found ? "" : "no sum of exponentials is merged with its maximum");
   schedule = online || !found ? mergers[level].result()
-                              : Merger(schedule, static_cast<Fuse>(level), false).result();
+                              : Merger(schedule, kFusions.at(level), false).result();
 }
 
 }  // namespace redtune

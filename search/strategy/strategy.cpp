@@ -45,10 +45,14 @@ std::unique_ptr<Strategy> make_strategy(ConfigSource& source, const StrategySett
 }
 
 Config first_pick(Space& space, const Model& model) {
-  // Moves grow with the number of kernels, and so does the cost of each.
+  // The search builds hundreds of schedules, and more of them the more kernels there are.
   constexpr size_t kMostKernels = 6;
+  constexpr size_t kMostValues = 300;
   const Candidate usual = space.usual();
-  if (usual.schedule.kernels.size() > kMostKernels) return usual.config;
+  size_t values = 0;
+  for (const Kernel& kernel : usual.schedule.kernels)
+    values += usual.schedule.values_of(kernel).size();
+  if (usual.schedule.kernels.size() > kMostKernels || values > kMostValues) return usual.config;
   SpaceConfigs source(space, {}, model);
   const std::vector<Proposal> picks = Evolution(source, {}).propose({}, 1);
   return picks.empty() ? usual.config : picks.front().config;

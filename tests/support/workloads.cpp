@@ -117,9 +117,9 @@ Table made_up_table(const Workload& workload, Basis basis, double time_us, i64 w
 Step step(const Workload& workload, std::string_view rule, const Config& config,
           const std::string& gpu) {
   Step found;
-  const auto observe = [&](std::string_view name, const Schedule& schedule, auto /*decisions*/) {
+  const auto observe = [&](const Space::Change& change) {
     if (found.after.empty())
-      (name == rule ? found.after : found.before) = "\n" + print_loop_nest(schedule);
+      (change.rule == rule ? found.after : found.before) = "\n" + print_loop_nest(change.schedule);
   };
   space_of(workload, gpu).trace(exactly(config), observe);
   return found;

@@ -1,0 +1,84 @@
+#include "rules/program/running_maximum.h"
+
+#include <set>
+
+#include "rules/rewrite.h"
+
+namespace redtune {
+namespace {
+
+using Kind = Value::Kind;
+
+class RunningMaximum {
+ public:
+  explicit RunningMaximum(Schedule& schedule) : schedule_(schedule), values_(schedule.values) {}
+
+  bool apply(Kernel& kernel) {
+    length_ = kernel.swept.extent();
+    for (const ValueId id : schedule_.values_of(kernel, Kind::Reduce)) {
+      if (const std::optional<ValueId> z = shifted_operand(values_[id])) operands_.insert(*z);
+    }
+    if (operands_.empty()) return false;
+    kernel.stores = Rewriter(schedule_, {}, [&](const Value& v) {
+                      return replace_sum(v);
+                    }).stores(kernel.stores);
+    kernel.stores = Rewriter(schedule_, {}, [&](const Value& v) {
+                      return replace_maximum(v);
+                    }).stores(kernel.stores);
+    return true;
+  }
+
+ private:
+  static bool is(const Value& value, Op op) {
+    return value.kind == Kind::Compute && value.op == op;
+  }
+  static bool is(const Value& value, Reducer reducer) {
+    return value.kind == Kind::Reduce && value.reducer == reducer && value.level == Level::Row;
+  }
+  const Value& first(const Value& value) const { return values_[value.operands[0]]; }
+
+  std::optional<ValueId> shifted_operand(const Value& sum) const {
+    if (!is(sum, Reducer::Sum) || !is(first(sum), Op::Exp) || !is(first(first(sum)), Op::Sub))
+      return std::nullopt;
+    const ValueId z = first(first(sum)).operands[0];
+    const Value& shift = values_[first(first(sum)).operands[1]];
+    const bool by_maximum = shift.kind == Kind::Field && shift.field == 0 &&
+                            (is(first(shift), Reducer::Max) || is(first(shift), Reducer::ExpSum));
+    return by_maximum && first(shift).operands[0] == z ? std::optional(z) : std::nullopt;
+  }
+
+  std::optional<ValueId> replace_sum(const Value& field) {
+    const std::optional<ValueId> z =
+        field.kind == Kind::Field ? shifted_operand(first(field)) : std::nullopt;
+    if (!z) return std::nullopt;
+    operands_.insert(*z);
+    const ValueId state = schedule_.reduce(Reducer::ExpSum, {*z});
+    // An infinite maximum makes the written sum NaN, but an empty row's is still 0.
+    const ValueId top = schedule_.field(state, 0);
+    const ValueId sum = schedule_.compute(
+        Op::Add, field.type,
+        {schedule_.field(state, 1), schedule_.compute(Op::Sub, field.type, {top, top})});
+    if (schedule_.domain.lowest(length_) > 0) return sum;
+    return schedule_.compute(Op::Where, field.type,
+                             {schedule_.cast(DType::Bool, schedule_.index(DType::I64, length_)),
+                              sum, schedule_.constant(field.type, 0)});
+  }
+
+  std::optional<ValueId> replace_maximum(const Value& maximum) {
+    if (!is(maximum, Reducer::Max) || !operands_.contains(maximum.operands[0])) return std::nullopt;
+    return schedule_.reduce(Reducer::ExpSum, maximum.operands);
+  }
+
+  Schedule& schedule_;
+  const Interned<Value>& values_;
+  Expr length_;
+  std::set<ValueId> operands_;
+};
+
+}  // namespace
+
+bool use_running_maximum(Schedule& schedule, Kernel& kernel) {
+  return RunningMaximum(schedule).apply(kernel);
+}
+
+}  // namespace redtune

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/schedule/schedule.h"
+
+namespace redtune {
+
+/// Finds `sum(exp(z - max(z)))` and computes it in the sweep of its maximum, by rescaling.
+/// Returns whether it found any.
+bool use_running_maximum(Schedule& schedule, Kernel& kernel);
+
+}  // namespace redtune
