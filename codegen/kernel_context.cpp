@@ -158,13 +158,21 @@ std::string KernelContext::load_directly(const Value& load, const TileSpan& span
     return fmt::format("widen({})", module.name_of(load.buffer));
   std::string text =
       fmt::format("load_one(&{}[{}])", module.name_of(load.buffer), spell(load.index[0], span));
-  // Gathers and zero strides give addresses that no loop bound keeps out of an empty tensor.
-  const bool unbounded =
-      !load.operands.empty() ||
-      (argument != nullptr && std::ranges::count(argument->strides, Expr(0)) > 0);
-  const Expr& elements = schedule.buffers[load.buffer].elements;
-  if (!unbounded || schedule.domain.lowest(elements) > 0) return text;
-  return fmt::format("{} > 0 ? {} : {}(0)", module.spell(elements), text, name_of(load.type));
+  // Gathers and zero strides give addresses that no loop bound keeps out of an empty tensor or
+  // slice.
+  std::set<Expr> sizes;
+  if (!load.operands.empty() ||
+      (argument != nullptr && std::ranges::count(argument->strides, Expr(0)) > 0))
+    sizes.insert(schedule.buffers[load.buffer].elements);
+  for_each_atom(load.index[0], [&](const Atom& atom) {
+    if (atom.kind == Atom::Kind::Data && !exact_div(schedule.buffers[load.buffer].elements, atom.a))
+      sizes.insert(atom.a);
+  });
+  std::string exists;
+  for (const Expr& size : sizes) {
+    if (schedule.domain.lowest(size) <= 0) exists = both(exists, module.spell(size) + " > 0");
+  }
+  return exists.empty() ? text : fmt::format("{} ? {} : {}(0)", exists, text, name_of(load.type));
 }
 
 std::string KernelContext::compute(ValueId id, const TileSpan& span) {

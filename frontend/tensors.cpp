@@ -139,19 +139,23 @@ Expr Tensors::from_front(const Expr& index, const Expr& extent) {
   return index;
 }
 
-/// The first index and the count.
+/// The first index and the count. Each bound is clamped only on the side on which the slice could
+/// reach outside, since past the other it is empty. That keeps slices of slices short.
 std::pair<Expr, Expr> Tensors::slice(const IndexItem& item, const Expr& extent) {
   if (item.step == 0) throw InputError("a slice's step must not be 0");
   const bool forward = item.step > 0;
   const Expr low = forward ? 0 : -1;
   const Expr high = extent + low;
-  const auto clamped = [&](const Expr& bound) {
-    return max(low, min(from_front(bound, extent), high));
+  const auto not_below = [&](const std::optional<Expr>& bound) {
+    return bound ? max(from_front(*bound, extent), low) : low;
   };
-  const Expr start = item.start ? clamped(*item.start) : forward ? low : high;
-  const Expr stop = item.stop ? clamped(*item.stop) : forward ? high : low;
-  const Expr distance = max(forward ? stop - start : start - stop, 0);
-  return {start, ceil_div(distance, abs(Expr(item.step)))};
+  const auto not_above = [&](const std::optional<Expr>& bound) {
+    return bound ? min(from_front(*bound, extent), high) : high;
+  };
+  const Expr start = forward ? not_below(item.start) : not_above(item.start);
+  const Expr stop = forward ? not_above(item.stop) : not_below(item.stop);
+  const Expr count = ceil_div(max(forward ? stop - start : start - stop, 0), abs(Expr(item.step)));
+  return {count == 0 ? 0 : start, count};
 }
 
 NodeId Tensors::subscript(NodeId x, const std::vector<IndexItem>& items) {

@@ -258,6 +258,16 @@ Expr min(const Expr& a, const Expr& b) {
 
 Expr max(const Expr& a, const Expr& b) {
   if (a.is_constant() && b.is_constant()) return std::max(a.constant_term(), b.constant_term());
+  // max(max(x, 0) - 2, 0) is max(x - 2, 0), so that cutting an extent again does not nest.
+  const Expr shift = a.constant_term();
+  const Expr unshifted = a - shift;
+  if (const Atom* inner = unshifted.as_atom(); inner != nullptr && inner->kind == Atom::Kind::Max) {
+    for (const auto& [lesser, other] :
+         {std::pair(inner->a, inner->b), std::pair(inner->b, inner->a)}) {
+      if (lesser.is_constant() && surely_nonnegative(b - lesser - shift))
+        return max(other + shift, b);
+    }
+  }
   if (surely_nonnegative(b - a)) return b;
   if (surely_nonnegative(a - b)) return a;
   return Expr(Atom{Atom::Kind::Max, 0, std::min(a, b), std::max(a, b)});
