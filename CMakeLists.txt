@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(redtune VERSION 1.0.0 DESCRIPTION "An autotuner for GPU reductions" LANGUAGES C CXX)
+project(redtune VERSION 1.1.0 DESCRIPTION "An autotuner for GPU reductions" LANGUAGES C CXX)
 
 option(REDTUNE_TESTS "Build the tests and benchmarks" ON)
 option(REDTUNE_PYTHON "Build the Python module" OFF)

@@ -14,6 +14,7 @@
 #include "runtime/library.h"
 #include "search/builder.h"
 #include "support/file.h"
+#include "tools/staleness.h"
 
 namespace redtune {
 namespace {
@@ -41,7 +42,12 @@ int first_device(const Request& request) {
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 std::vector<Workload> selected_workloads(const Request& request) {
-  return matching(read_job(request.job), &Workload::name, request.only);
+  std::vector<Workload> workloads = matching(read_job(request.job), &Workload::name, request.only);
+  for (const Workload& workload : workloads) {
+    for (const std::string& warning : workload.warnings)
+      fmt::print(stderr, "warning: {}\n", warning);
+  }
+  return workloads;
 }
 
 std::vector<Table> selected_tables(std::vector<Table> tables, const Request& request) {
@@ -128,13 +134,14 @@ std::string figure(const std::optional<double>& value, int decimals, const char*
 }
 
 std::string staleness(const Table& table) {
+  std::vector<std::string> changes;
+  if (has_stale_arithmetic(table)) changes.emplace_back("its kernels predate a numerical fix");
   Toolchain now;
   try {
     now = current_toolchain(table.basis());
   } catch (const WorkError&) {
-    return "";  // A machine that only serves has no NVRTC, and cannot tune again anyway.
+    now = {};  // A machine that only serves has no NVRTC, and so nothing to compare with.
   }
-  std::vector<std::string> changes;
   for (const auto& [name, part] :
        {std::pair("redtune", &Toolchain::redtune), std::pair("NVRTC", &Toolchain::nvrtc),
         std::pair("the driver", &Toolchain::driver)}) {

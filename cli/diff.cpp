@@ -37,7 +37,15 @@ std::string describe(const Change& change) {
     case Change::Kind::Redefined: return "its definition changed";
     case Change::Kind::Compared: break;
   }
-  return describe_times(change) + (change.order_changed ? "; order of summation changed" : "");
+  std::string text = describe_times(change);
+  if (change.order_changed) text += "; order of summation changed";
+  if (change.old_is_stale || change.new_is_stale) {
+    text += fmt::format("; the {} kernels are stale: they predate a numerical fix",
+                        !change.new_is_stale  ? "old"
+                        : change.old_is_stale ? "old and new"
+                                              : "new");
+  }
+  return text;
 }
 
 /// A gate must not pass what it could not compare, so only a new workload is exempt.

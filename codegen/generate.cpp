@@ -101,6 +101,12 @@ class KernelWriter {
     code_.line("using State{} = {};", step.number, state);
     code_.line("static_assert(sizeof(State{}) <= {});", step.number, step.state_bytes);
     code_.line("Array<State{0}, {1}> state{0};", step.number, context_.rows_per_thread());
+    declare_carry(fmt::format("state{}", step.number));
+  }
+
+  void declare_carry(const std::string& state) {
+    if (kernel_.folding == Folding::Compensated)
+      code_.line("auto carry_{0} = no_carry({0});", state);
   }
 
   void write(const SweepStep& step) {
@@ -150,9 +156,10 @@ class KernelWriter {
     code_.line("auto* const partials = reinterpret_cast<State{}*>({});", step.sweep,
                module_.reserve(last.most_blocks * bytes));
     code_.line(
-        "if (!combine_last_block<Team>({}, partials, reinterpret_cast<u32*>(workspace), {})) "
+        "if (!combine_last_block<Team{}>({}, partials, reinterpret_cast<u32*>(workspace), {})) "
         "return;",
-        operands, placement_.blocks_per_row());
+        kernel_.folding == Folding::Compensated ? ", CompensatedMerger" : "", operands,
+        placement_.blocks_per_row());
   }
 
   void write(const UnstageStep& /*step*/) { write_flat_stores(context_); }
@@ -212,6 +219,7 @@ class KernelWriter {
     for (const ValueId id : step.columns) {
       code_.line("Array<Array<{}, {}>, {}> {};", spell_reducer(schedule_, schedule_.values[id]),
                  swept_.vector, swept_.unroll, context_.variable(id));
+      declare_carry(context_.variable(id));
     }
     write_fetch(step);
     code_.line("fetch(blockIdx.x);");

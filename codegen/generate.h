@@ -10,7 +10,7 @@
 namespace redtune {
 
 /// The parts of the prelude that only some kernels need.
-enum class Extra : std::uint8_t { Staging, Complex, Tuples, Cluster, LastBlock };
+enum class Extra : std::uint8_t { Staging, Complex, Tuples, Compensation, Cluster, LastBlock };
 
 enum class Platform : std::uint8_t { Gpu, Cpu };
 

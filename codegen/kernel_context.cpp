@@ -32,6 +32,10 @@ KernelContext::KernelContext(const Schedule& whole, const Kernel& one, Module& s
     if (is_complex(value.type)) module.include(Extra::Complex);
     if (value.kind == Kind::Reduce && field_count(value.reducer) > 1) module.include(Extra::Tuples);
   }
+  if (kernel.folding == Folding::Compensated) {
+    module.include(Extra::Tuples);
+    module.include(Extra::Compensation);
+  }
 }
 
 TileSpan KernelContext::edge() const {

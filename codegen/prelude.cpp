@@ -41,6 +41,9 @@ constexpr std::string_view kComplex =
 constexpr std::string_view kTuples =
 #include "embedded/tuples.cuh.inc"
     ;
+constexpr std::string_view kCompensation =
+#include "embedded/compensation.cuh.inc"
+    ;
 constexpr std::string_view kCluster =
 #include "embedded/cluster.cuh.inc"
     ;
@@ -53,6 +56,7 @@ std::string_view text_of(Extra extra) {
     case Extra::Staging: return kStaging;
     case Extra::Complex: return kComplex;
     case Extra::Tuples: return kTuples;
+    case Extra::Compensation: return kCompensation;
     case Extra::Cluster: return kCluster;
     case Extra::LastBlock: return kLastBlock;
   }

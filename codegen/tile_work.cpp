@@ -87,7 +87,12 @@ class TileWriter {
   void take(ValueId reduction, const std::string& live, Spell spell) {
     std::vector<std::string> tiles;
     for (const ValueId operand : operands_of(reduction)) tiles.push_back(spell(operand));
-    code_.line("{}.take({}, {});", context_.state(reduction), fmt::join(tiles, ", "), live);
+    const std::string state = context_.state(reduction);
+    if (context_.lowered.compensates(reduction))
+      code_.line("take_compensated({0}, carry_{0}, {1}, {2});", state, fmt::join(tiles, ", "),
+                 live);
+    else
+      code_.line("{}.take({}, {});", state, fmt::join(tiles, ", "), live);
   }
 
   std::string tile_type(ValueId id, i64 vector) const {

@@ -131,7 +131,15 @@ NodeId as_node(Tensors& tensors, const Operand& x) {
 }
 
 NodeId as_node(Tensors& tensors, const Operand& x, DType type) {
-  if (const auto* tensor = std::get_if<Tensor>(&x)) return tensors.cast(type, tensor->node);
+  if (const auto* tensor = std::get_if<Tensor>(&x)) {
+    if (tensor->extreme && tensor->extreme->reading == Extreme::Reading::Pair) {
+      throw InputError(
+          "PyTorch's {0} with a dim gives values and indices; add .values or .indices, or use a{0} "
+          "or arg{0}",
+          tensor->extreme->is_max ? "max" : "min");
+    }
+    return tensors.cast(type, tensor->node);
+  }
   if (const auto* integer = std::get_if<Expr>(&x)) return tensors.integer(type, *integer);
   if (const auto* scalar = std::get_if<Adaptable>(&x))
     return tensors.cast(type, is_double(type) ? scalar->twice : scalar->single);

@@ -7,8 +7,25 @@
 
 namespace redtune {
 
+/// PyTorch's `max` and `min` along an axis give a pair of values and indices, where NumPy's give
+/// the values alone. A tensor that came from such a call remembers it, since `[0]` may follow.
+struct Extreme {
+  enum class Reading : std::uint8_t {
+    Either,   ///< Both libraries accept the call.
+    PyTorch,  ///< It has `keepdim`. Without a choice of member, it stands for the values.
+    Pair,     ///< It has `dim` too, or `torch.`. A member must be chosen.
+  };
+
+  Reading reading = Reading::Either;
+  bool is_max = true;
+  NodeId operand = 0;
+  int axis = 0;
+  bool keepdims = false;
+};
+
 struct Tensor {
   NodeId node = 0;
+  std::optional<Extreme> extreme = {};
 };
 
 /// A float or complex scalar made only of literals and dims, in both precisions.

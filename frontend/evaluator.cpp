@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <numbers>
 
 #include "frontend/functions.h"
 #include "frontend/names.h"
+#include "frontend/reductions.h"
 
 namespace redtune {
 namespace {
@@ -51,10 +53,13 @@ std::vector<std::string> Evaluator::names() const {
 }
 
 bool Evaluator::is_module(const Syntax& syntax) const {
+  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, syntax.text) > 0;
+  };
   if (syntax.kind == Kind::Attribute)
-    return syntax.text == "linalg" && is_module(syntax.children[0]);
-  return find(syntax.text) == nullptr &&
-         (syntax.is_name("np") || syntax.is_name("numpy") || syntax.is_name("torch"));
+    return is_one_of({"linalg", "nn", "functional"}) && is_module(syntax.children[0]);
+  return syntax.kind == Kind::Name && find(syntax.text) == nullptr &&
+         is_one_of({"np", "numpy", "torch", "F", "math"});
 }
 
 Operand Evaluator::value(const Syntax& syntax) {
@@ -123,8 +128,14 @@ Operand Evaluator::name(const std::string& name) {
 }
 
 Operand Evaluator::attribute(const Syntax& syntax) {
-  if (is_module(syntax.children[0])) return name(syntax.text);
+  if (is_module(syntax.children[0])) {
+    if (syntax.text == "pi") return std::numbers::pi;
+    return syntax.text == "e" ? std::numbers::e : name(syntax.text);
+  }
   const Operand x = value(syntax.children[0]);
+  const auto* tensor = std::get_if<Tensor>(&x);
+  if (tensor != nullptr && tensor->extreme && (syntax.text == "values" || syntax.text == "indices"))
+    return member_of_pair(*tensor, syntax.text == "indices");
   if (syntax.text == "real" || syntax.text == "imag")
     return apply(tensors_, syntax.text == "real" ? Op::Real : Op::Imag, {x});
   if (syntax.text == "T") return Tensor{reverse_axes(tensors_, as_node(tensors_, x))};
@@ -149,11 +160,30 @@ Operand Evaluator::subscript(const Syntax& syntax) {
     const NodeId x = node(base.children[0]);
     return tensors_[x].shape[tensors_.axis_of(x, fixed_integer(syntax.children[1]))];
   }
-  const NodeId x = node(base);
+  const Operand x = value(base);
   std::vector<IndexItem> items;
   for (const Syntax& child : std::span(syntax.children).subspan(1))
     items.push_back(index_item(child));
-  return Tensor{tensors_.subscript(x, items)};
+
+  const auto* tensor = std::get_if<Tensor>(&x);
+  const Expr place = items[0].start.value_or(0);
+  if (tensor != nullptr && tensor->extreme && items.size() == 1 &&
+      items[0].kind == IndexItem::Kind::Position && place.is_constant() &&
+      Range{-2, 1}.contains(place.constant_term())) {
+    if (tensor->extreme->reading != Extreme::Reading::Either)
+      return member_of_pair(*tensor, place.constant_term() % 2 != 0);
+    warn(syntax,
+         "this indexes the result, as in NumPy; for what PyTorch would give, write .values or "
+         ".indices");
+  }
+  return Tensor{tensors_.subscript(as_node(tensors_, x), items)};
+}
+
+Operand Evaluator::member_of_pair(const Tensor& pair, bool indices) {
+  if (!indices) return Tensor{pair.node};
+  const Extreme& call = *pair.extreme;
+  return Tensor{build_reduction(
+      tensors_, {call.is_max ? "argmax" : "argmin", call.operand, {call.axis}, call.keepdims})};
 }
 
 IndexItem Evaluator::index_item(const Syntax& syntax) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "frontend/arithmetic.h"
 #include "frontend/syntax.h"
@@ -32,16 +33,25 @@ class Evaluator {
   /// Whether `syntax` names a library, such as `np` or `torch.linalg`.
   bool is_module(const Syntax& syntax) const;
 
+  /// Notes a spelling that is accepted, but may not mean what its author thinks.
+  void warn(const Syntax& at, std::string_view message) {
+    const SourceError warning(at.position, "{}", message);
+    warnings_.push_back(warning);
+  }
+  std::vector<SourceError> take_warnings() { return std::exchange(warnings_, {}); }
+
  private:
   Operand evaluate(const Syntax& syntax);
   Operand name(const std::string& name);
   Operand attribute(const Syntax& syntax);
   Operand binary(const Syntax& syntax);
   Operand subscript(const Syntax& syntax);
+  Operand member_of_pair(const Tensor& pair, bool indices);
   IndexItem index_item(const Syntax& syntax);
 
   Tensors& tensors_;
   std::map<std::string, Operand> names_;
+  std::vector<SourceError> warnings_;
 };
 
 }  // namespace redtune

@@ -16,6 +16,16 @@ using Names = std::vector<std::string>;
 constexpr std::array kReductions = {"sum", "mean", "prod", "max", "min",  "argmax",   "argmin",
                                     "any", "all",  "var",  "std", "norm", "logsumexp"};
 
+/// Real functions that the language lacks. None of them is a misspelling of one that it has.
+constexpr std::array kMissing = {
+    "add",    "astype", "cat",    "chunk",     "concatenate", "cos",     "cumprod", "cumsum",
+    "div",    "dot",    "elu",    "expand",    "expm1",       "flatten", "flip",    "float",
+    "gather", "gelu",   "int",    "isfinite",  "len",         "log10",   "matmul",  "median",
+    "mode",   "mul",    "nanmax", "nanmean",   "nanmin",      "nansum",  "neg",     "pad",
+    "pow",    "power",  "ravel",  "round",     "sign",        "silu",    "sin",     "size",
+    "sort",   "split",  "square", "squeeze",   "stack",       "sub",     "take",    "tan",
+    "to",     "topk",   "trunc",  "unsqueeze", "view"};
+
 std::string usual_name(const std::string& name) {
   static const std::map<std::string, std::string> kSynonyms = {
       {"amax", "max"},
@@ -33,6 +43,7 @@ std::string usual_name(const std::string& name) {
       {"a_min", "min"},
       {"a_max", "max"},
       {"indices", "index"},
+      {"other", "y"},
       {"input", "x"}};
   const auto found = kSynonyms.find(name);
   return found == kSynonyms.end() ? name : found->second;
@@ -41,18 +52,24 @@ std::string usual_name(const std::string& name) {
 class Call {
  public:
   Call(Evaluator& evaluator, const Syntax& call)
-      : evaluator_(evaluator), tensors_(evaluator.tensors()), written_(call.children[0].text) {
+      : evaluator_(evaluator),
+        tensors_(evaluator.tensors()),
+        call_(call),
+        written_(call.children[0].text) {
     const Syntax* callee = call.children.data();
     if (callee->kind != Kind::Name && callee->kind != Kind::Attribute)
       throw InputError("this is not a function");
     if (callee->kind == Kind::Attribute && !evaluator.is_module(callee->children[0])) {
+      // A library that is unknown must be named as such, and not counted as an argument.
+      if (callee->children[0].kind == Kind::Name) evaluator.value(callee->children[0]);
       positional_.push_back(callee->children.data());
       method_ = true;
     }
     while (!method_ && callee->kind == Kind::Attribute) {
       callee = callee->children.data();
       linalg_ |= callee->text == "linalg";
-      torch_ = callee->is_name("torch");
+      torch_ = callee->is_name("torch") || callee->is_name("F");
+      numpy_ = callee->is_name("np") || callee->is_name("numpy");
     }
     for (const Syntax& argument : std::span(call.children).subspan(1)) {
       if (argument.kind != Kind::Keyword && !keywords_.empty()) {
@@ -69,6 +86,8 @@ class Call {
     for (const Op op : every<Op>()) {
       if (traits_of(op).parameters > 0 && name == name_of(op)) return pointwise(op);
     }
+    if (name == "softmax" || name == "log_softmax") return softmax(name == "log_softmax");
+    if (name == "relu") return relu();
     if (name == "clip") return clip();
     if (name == "arange") return arange();
     if (name == "reshape") return reshape();
@@ -78,9 +97,11 @@ class Call {
       bind({"x"});
       return Tensor{cast(tensors_, evaluator_.value(need("x")), *type)};
     }
+    if (std::ranges::count(kMissing, name) > 0) throw InputError("\"{}\" is not supported", name);
     Names known = dtype_names();
     known.insert(known.end(), kReductions.begin(), kReductions.end());
-    known.insert(known.end(), {"clip", "arange", "reshape", "transpose", "take_along_axis"});
+    known.insert(known.end(), {"softmax", "log_softmax", "relu", "clip", "arange", "reshape",
+                               "transpose", "take_along_axis"});
     for (const Op op : every<Op>()) {
       if (traits_of(op).parameters > 0) known.emplace_back(name_of(op));
     }
@@ -136,7 +157,8 @@ class Call {
     const Names parameters = op == Op::Where                 ? Names{"condition", "x", "y"}
                              : traits_of(op).parameters == 2 ? Names{"x", "y"}
                                                              : Names{"x"};
-    bind(parameters);
+    // Only PyTorch has `x.where(condition, other)`, which keeps x where the condition holds.
+    bind(op == Op::Where && method_ ? Names{"x", "condition", "y"} : parameters);
     std::vector<Operand> operands;
     for (const std::string& name : parameters) operands.push_back(evaluator_.value(need(name)));
     return apply(tensors_, op, operands);
@@ -160,23 +182,45 @@ class Call {
     return syntax->is_name("True") || evaluator_.fixed_integer(*syntax) != 0;
   }
 
-  void refuse_other_meanings(const ReductionCall& call) const {
-    const bool has_axis = given("axis") != nullptr;
-    const bool by_dim = torch_ || (method_ && std::ranges::any_of(keywords_, [](const Syntax* k) {
-                                     return k->text == "dim";
-                                   }));
-    if (by_dim && has_axis && (written_ == "max" || written_ == "min")) {
-      throw InputError("PyTorch's {0} with a dim gives values and indices; use a{0} or arg{0}",
-                       written_);
+  bool has_keyword(std::string_view word) const {
+    return std::ranges::count(keywords_, word, &Syntax::text) > 0;
+  }
+  bool has_pytorchs_words() const { return has_keyword("dim") || has_keyword("keepdim"); }
+
+  /// Refuses or warns of a call that the two libraries read differently.
+  void check_meaning(const ReductionCall& call) const {
+    const bool only_pytorchs =
+        written_ == "amax" || written_ == "amin" || written_ == "norm" || written_ == "logsumexp";
+    if (given("axis") != nullptr && call.axes.empty()) {
+      if (torch_ || (method_ && (has_pytorchs_words() || only_pytorchs)))
+        throw InputError("PyTorch reads an empty dim as all dims; leave it out or name them");
+      if (!numpy_ && (method_ || has_pytorchs_words()))
+        evaluator_.warn(call_, "this reduces nothing, as in NumPy; PyTorch would reduce all axes");
     }
-    if (by_dim && has_axis && call.axes.empty())
-      throw InputError("PyTorch reads an empty dim as all dims; leave it out or name them");
     if (linalg_ && written_ == "norm" && given("ord") != nullptr && call.axes.size() == 2) {
       throw InputError("linalg.norm over two axes with an ord is a matrix norm; use vector_norm");
     }
-    if (method_ && (written_ == "var" || written_ == "std") && given("ddof") == nullptr) {
-      throw InputError("NumPy's and PyTorch's .{}() differ; give ddof", written_);
+    if ((written_ != "var" && written_ != "std") || given("ddof") != nullptr) return;
+    if (method_) throw InputError("NumPy's and PyTorch's .{}() differ; give ddof", written_);
+    if (!torch_ && !numpy_ && has_pytorchs_words())
+      evaluator_.warn(call_, "this divides by n, as in NumPy, and PyTorch by n - 1; give ddof");
+  }
+
+  /// Set if PyTorch would give a pair for this call.
+  std::optional<Extreme> as_extreme(const ReductionCall& call) const {
+    if ((written_ != "max" && written_ != "min") || numpy_ || given("axis") == nullptr ||
+        (!torch_ && !method_ && !has_pytorchs_words()))
+      return std::nullopt;
+    const bool pair = torch_ || (method_ && has_keyword("dim"));
+    if (need("axis").kind == Kind::Tuple) {
+      if (pair) throw InputError("PyTorch's {0} takes one dim; use a{0}", written_);
+      return std::nullopt;
     }
+    using enum Extreme::Reading;
+    return Extreme{pair                     ? Pair
+                   : has_keyword("keepdim") ? PyTorch
+                                            : Either,
+                   written_ == "max", call.operand, call.axes[0], call.keepdims};
   }
 
   Operand reduction(const std::string& name) {
@@ -190,8 +234,25 @@ class Call {
     ReductionCall call{name, x, reduced_axes(x), flag("keepdims"), torch_ ? 1.0 : 0.0};
     if (given("ddof") != nullptr) call.ddof = evaluator_.number(need("ddof"));
     if (given("ord") != nullptr) call.ord = evaluator_.number(need("ord"));
-    refuse_other_meanings(call);
-    return Tensor{build_reduction(tensors_, call)};
+    check_meaning(call);
+    const std::optional<Extreme> extreme = as_extreme(call);
+    return Tensor{build_reduction(tensors_, call), extreme};
+  }
+
+  Operand softmax(bool logarithm) {
+    bind({"x", "axis"});
+    const NodeId x = evaluator_.node(need("x"));
+    if ((torch_ || method_) && given("axis") == nullptr)
+      throw InputError("PyTorch's {} picks its dim by the rank; give dim", written_);
+    const std::vector<int> axes =
+        bound_.contains("axis") ? reduced_axes(x) : std::vector{tensors_.axis_of(x, -1)};
+    return Tensor{build_softmax(tensors_, x, axes, logarithm)};
+  }
+
+  Operand relu() {
+    bind({"x"});
+    const Operand x = evaluator_.value(need("x"));
+    return apply(tensors_, Op::Maximum, {x, Expr(0)});
   }
 
   Operand clip() {
@@ -247,9 +308,11 @@ class Call {
 
   Evaluator& evaluator_;
   Tensors& tensors_;
+  const Syntax& call_;
   std::string written_;
   bool method_ = false;
   bool torch_ = false;
+  bool numpy_ = false;
   bool linalg_ = false;
   std::vector<const Syntax*> positional_;
   std::vector<const Syntax*> keywords_;

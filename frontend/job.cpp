@@ -43,7 +43,12 @@ class WorkloadBuilder {
       define(signature_.arguments[i].name, Tensor{tensors_.input(i)});
     int number = 0;
     for (const std::string line : definition["program"]) {
-      reading(line, fmt::format("line {} of its program", ++number), [&] { run(line); });
+      const std::string place = fmt::format("line {} of its program", ++number);
+      reading(line, place, [&] { run(line); });
+      for (const SourceError& warning : evaluator_.take_warnings()) {
+        workload_.warnings.push_back(
+            fmt::format("workload \"{}\", {}:\n{}", name, place, warning.pointing_into(line)));
+      }
     }
     for (const std::string output : definition["outputs"]) add_output(output);
     if (workload_.program.outputs.empty()) throw InputError("\"outputs\" is empty");

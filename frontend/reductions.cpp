@@ -8,6 +8,8 @@
 namespace redtune {
 namespace {
 
+constexpr i64 kHalfRange = i64{1} << 32;
+
 class ReductionBuilder {
  public:
   ReductionBuilder(Tensors& tensors, const ReductionCall& call) : tensors_(tensors), call_(call) {}
@@ -23,9 +25,12 @@ class ReductionBuilder {
                     is_exact(type) ? tensors_.cast(DType::I64, x) : x);
     }
     const auto inexact = [&] { return is_exact(type) ? tensors_.cast(DType::F32, x) : x; };
-    if (name == "mean") return with(Op::Div, reduce(Reducer::Sum, inexact()), count());
-    if (name == "var") return variance(inexact());
-    if (name == "std") return map(Op::Sqrt, variance(inexact()));
+    if (name == "mean") return mean(x);
+    if (name == "var" || name == "std") {
+      const NodeId spread = variance(is_exact(type) ? exactly_as_float(x) : x);
+      const NodeId result = name == "var" ? spread : map(Op::Sqrt, spread);
+      return is_exact(type) ? tensors_.cast(DType::F32, result) : result;
+    }
     if (name == "norm") return norm(inexact());
     if (is_complex(type)) throw InputError("complex values have no order, which {} needs", name);
     if (name == "logsumexp") return reduce(Reducer::ExpSum, inexact());
@@ -45,6 +50,46 @@ class ReductionBuilder {
     Expr total = 1;
     for (const int axis : call_.axes) total = total * tensors_[call_.operand].shape[axis];
     return total;
+  }
+
+  /// The upper and lower halves of 64-bit integers, whose sums and differences do not wrap.
+  std::pair<NodeId, NodeId> halves(NodeId x) {
+    return {with(Op::FloorDiv, x, Expr(kHalfRange)), with(Op::And, x, Expr(kHalfRange - 1))};
+  }
+
+  NodeId from_halves(NodeId upper, NodeId lower) {
+    return with(Op::Add, with(Op::Mul, tensors_.cast(DType::F64, upper), Expr(kHalfRange)),
+                Tensor{tensors_.cast(DType::F64, lower)});
+  }
+
+  /// Integers are summed exactly, and only the sum is rounded.
+  NodeId mean(NodeId x) {
+    const DType type = tensors_[x].type;
+    if (!is_exact(type)) return tensors_.note_mean(with(Op::Div, reduce(Reducer::Sum, x), count()));
+    NodeId total = 0;
+    if (type == DType::I64) {
+      const auto [upper, lower] = halves(x);
+      const NodeId upper_sum = reduce(Reducer::Sum, upper);
+      total = from_halves(upper_sum, reduce(Reducer::Sum, lower));
+    } else {
+      total = tensors_.cast(DType::F64, reduce(Reducer::Sum, tensors_.cast(DType::I64, x)));
+    }
+    return tensors_.cast(DType::F32, with(Op::Div, total, count()));
+  }
+
+  /// Floats with the same variance as the integers `x`. No float holds every `i64`, so those are
+  /// taken relative to the first of their row.
+  NodeId exactly_as_float(NodeId x) {
+    const DType type = tensors_[x].type;
+    if (type != DType::I64) return tensors_.cast(size_of(type) < 4 ? DType::F32 : DType::F64, x);
+    const NodeId zero =
+        tensors_.reshape(tensors_.integer(type, 0), Shape(tensors_[x].shape.size(), 1));
+    NodeId first = x;
+    for (const int axis : call_.axes) first = tensors_.gather(first, zero, axis);
+    const auto [upper, lower] = halves(x);
+    const auto [first_upper, first_lower] = halves(first);
+    const NodeId upper_step = with(Op::Sub, upper, Tensor{first_upper});
+    return from_halves(upper_step, with(Op::Sub, lower, Tensor{first_lower}));
   }
 
   /// `measure` of a real tensor; of a complex one, its sum over both parts.
@@ -91,6 +136,24 @@ class ReductionBuilder {
 NodeId build_reduction(Tensors& tensors, const ReductionCall& call) {
   const NodeId result = ReductionBuilder(tensors, call).build();
   return call.keepdims ? tensors.restore_axes(result, call.axes) : result;
+}
+
+NodeId build_softmax(Tensors& tensors, NodeId x, const std::vector<int>& axes, bool logarithm) {
+  const auto compute = [&](Op op, const std::vector<Operand>& operands) {
+    return Tensor{as_node(tensors, apply(tensors, op, operands))};
+  };
+  const auto over_axes = [&](const char* function, const Tensor& y) {
+    return Tensor{build_reduction(tensors, {function, y.node, axes, true})};
+  };
+  // Integers are rounded only once the maximum is off.
+  const bool exact = is_exact(tensors[x].type);
+  const Tensor values{exact ? tensors.cast(DType::F64, x) : x};
+  Tensor shifted = compute(Op::Sub, {values, over_axes("max", values)});
+  if (exact) shifted.node = tensors.cast(DType::F32, shifted.node);
+  const Tensor terms = compute(Op::Exp, {shifted});
+  const Tensor total = over_axes("sum", terms);
+  if (!logarithm) return compute(Op::Div, {terms, total}).node;
+  return compute(Op::Sub, {shifted, compute(Op::Log, {total})}).node;
 }
 
 }  // namespace redtune

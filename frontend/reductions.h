@@ -18,4 +18,7 @@ struct ReductionCall {
 
 NodeId build_reduction(Tensors& tensors, const ReductionCall& call);
 
+/// `softmax`, or with `logarithm` `log_softmax`. Both subtract the maximum first.
+NodeId build_softmax(Tensors& tensors, NodeId x, const std::vector<int>& axes, bool logarithm);
+
 }  // namespace redtune

@@ -19,6 +19,25 @@ bool is_letter(char c) {
 }
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
 
+/// The length of the blank at the start of `text`, or 0. Web pages and word processors put the
+/// longer ones into pasted code.
+size_t blank_length(std::string_view text) {
+  static constexpr std::array<std::string_view, 14> kBlanks = {
+      " ",      "\t",     "\r",     "\f",     "\u00A0", "\u2002", "\u2003",
+      "\u2007", "\u2009", "\u200A", "\u200B", "\u202F", "\u3000", "\uFEFF"};
+  const auto* found = std::ranges::find_if(
+      kBlanks, [&](std::string_view blank) { return text.starts_with(blank); });
+  return found == kBlanks.end() ? 0 : found->size();
+}
+
+/// Where the word that reaches to `from` ends.
+size_t word_end(std::string_view text, size_t from) {
+  while (from < text.size() && (is_letter(text[from]) || is_digit(text[from])) &&
+         blank_length(text.substr(from)) == 0)
+    ++from;
+  return from;
+}
+
 struct Token {
   enum class Kind : std::uint8_t { Number, Name, Symbol, End };
 
@@ -34,9 +53,7 @@ size_t number_length(std::string_view rest) {
     return !hexadecimal && (rest[n] == '+' || rest[n] == '-') &&
            (rest[n - 1] == 'e' || rest[n - 1] == 'E');
   };
-  while (n < rest.size() &&
-         (is_digit(rest[n]) || is_letter(rest[n]) || rest[n] == '.' || is_exponent_sign()))
-    ++n;
+  while ((n = word_end(rest, n)) < rest.size() && (rest[n] == '.' || is_exponent_sign())) ++n;
   return n;
 }
 
@@ -45,11 +62,7 @@ Token token_at(std::string_view source, size_t at) {
   if (is_digit(rest[0]) || (rest[0] == '.' && rest.size() > 1 && is_digit(rest[1]))) {
     return {Token::Kind::Number, rest.substr(0, number_length(rest)), at};
   }
-  if (is_letter(rest[0])) {
-    const auto* end =
-        std::ranges::find_if(rest, [](char c) { return !is_letter(c) && !is_digit(c); });
-    return {Token::Kind::Name, rest.substr(0, end - rest.begin()), at};
-  }
+  if (is_letter(rest[0])) return {Token::Kind::Name, rest.substr(0, word_end(rest, 1)), at};
   if (rest.starts_with("...")) return {Token::Kind::Name, rest.substr(0, 3), at};
   static constexpr std::array kPairs = {
       "**", "//", "<=", ">=", "==", "!=", "<<", ">>", "+=", "-=", "*=", "/="};
@@ -64,7 +77,9 @@ std::vector<Token> tokenize(std::string_view source) {
     const char c = source[at];
     if (c == '#') {
       at = std::min(source.find('\n', at), source.size());
-    } else if (c == ' ' || c == '\t' || c == '\r' || (c == '\n' && open_brackets > 0)) {
+    } else if (const size_t blank = blank_length(source.substr(at)); blank > 0) {
+      at += blank;
+    } else if (c == '\n' && open_brackets > 0) {
       ++at;
     } else {
       open_brackets +=

@@ -1,26 +1,13 @@
 #include "frontend/tensors.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "frontend/job_limits.h"
 #include "support/error.h"
 
 namespace redtune {
-namespace {
-
-std::optional<Shape> broadcast_shapes(Shape a, Shape b) {
-  if (a.size() < b.size()) std::swap(a, b);
-  b.insert(b.begin(), a.size() - b.size(), 1);
-  for (size_t i = 0; i < a.size(); ++i) {
-    if (a[i] != b[i] && a[i] != 1 && b[i] != 1) return std::nullopt;
-    if (a[i] == 1) a[i] = b[i];
-  }
-  return a;
-}
-
-}  // namespace
-
 void Tensors::require(const Expr& nonnegative, const std::string& otherwise) {
   if (surely_nonnegative(nonnegative)) return;
   if (surely_nonnegative(-1 - nonnegative)) throw InputError("{}", otherwise);
@@ -77,6 +64,50 @@ NodeId Tensors::arange(const Expr& count) {
   return add({.kind = Node::Kind::Arange, .type = DType::I64, .shape = {max(count, 0)}});
 }
 
+/// Formulas such as `N // 2` and `N - N // 2`, or `min(N, 4)` and 4, agree for some dims only. They
+/// are tried at two large values that many numbers divide, and at the odd ones after those.
+bool Tensors::may_agree(const Expr& a, const Expr& b) const {
+  constexpr i64 kDivisible = 20160;
+  const auto agree_at = [&](i64 scale, i64 rest) {
+    std::vector<Range> point;
+    for (const Dim& dim : signature_.dims) {
+      const i64 unit =
+          dim.multiple_of < kMaxI32 ? std::lcm(kDivisible, dim.multiple_of) : kDivisible;
+      const i64 value = unit * (scale + 2 * std::ssize(point)) + rest;
+      point.push_back({value, value});
+    }
+    return bounds(a - b, point) == Range{0, 0};
+  };
+  return (agree_at(1, 0) && agree_at(2, 0)) || (agree_at(1, 1) && agree_at(2, 1));
+}
+
+/// Extents that agree for some dims only are required to.
+std::optional<Shape> Tensors::broadcast_shapes(Shape a, Shape b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  b.insert(b.begin(), a.size() - b.size(), 1);
+  const auto equate = [&](const Expr& x, const Expr& y) {
+    if (!may_agree(x, y)) return false;
+    const std::string why =
+        fmt::format("the extents {} and {} must be equal", describe(x), describe(y));
+    require(x - y, why);
+    require(y - x, why);
+    return true;
+  };
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (a[i] == b[i] || b[i] == 1) continue;
+    if (a[i] == 1) {
+      a[i] = b[i];
+    } else if (equate(a[i], b[i])) {
+      if (b[i].size() < a[i].size()) a[i] = b[i];
+    } else if (equate(a[i], 1)) {
+      a[i] = b[i];
+    } else if (!equate(b[i], 1)) {
+      return std::nullopt;
+    }
+  }
+  return a;
+}
+
 NodeId Tensors::pointwise(Op op, DType type, std::vector<NodeId> operands) {
   Shape shape;
   NodeId widest = operands[0];
@@ -125,7 +156,8 @@ NodeId Tensors::broadcast(NodeId x, const Shape& shape) {
   const Shape& own = (*this)[x].shape;
   std::vector<Subscript> subscripts;
   for (size_t i = 0, along = shape.size() - own.size(); i < own.size(); ++i, ++along) {
-    subscripts.push_back({.along = own[i] == shape[along] ? static_cast<int>(along) : -1});
+    const bool runs = own[i] == shape[along] || (own[i] != 1 && may_agree(own[i], shape[along]));
+    subscripts.push_back({.along = runs ? static_cast<int>(along) : -1});
   }
   return view(x, shape, std::move(subscripts));
 }

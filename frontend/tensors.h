@@ -53,12 +53,16 @@ class Tensors {
   NodeId gather(NodeId x, NodeId index, int axis);
   /// `axes` are sorted, and dropped from the result.
   NodeId reduce(Reducer reducer, NodeId x, const std::vector<int>& axes);
+  /// Notes that `quotient` divides a sum by the number of its terms.
+  NodeId note_mean(NodeId quotient) { return *program_.means.insert(quotient).first; }
   /// Puts reduced `axes` back, with extent 1.
   NodeId restore_axes(NodeId x, const std::vector<int>& axes);
 
  private:
   NodeId add(Node node);
   NodeId view(NodeId x, Shape shape, std::vector<Subscript> subscripts);
+  bool may_agree(const Expr& a, const Expr& b) const;
+  std::optional<Shape> broadcast_shapes(Shape a, Shape b);
   NodeId broadcast(NodeId x, const Shape& shape);
   Expr from_front(const Expr& index, const Expr& extent);
   std::pair<Expr, Expr> slice(const IndexItem& item, const Expr& extent);

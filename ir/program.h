@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "ir/dtype.h"
@@ -53,7 +54,27 @@ struct Node {
 /// What a workload computes, with nothing said about how.
 struct Program {
   Interned<Node> nodes;
+  /// Those nodes that divide a Sum by the number of its terms.
+  std::set<NodeId> means;
   std::vector<NodeId> outputs;  ///< In the order of the output arguments.
 };
+
+/// The means among `live` of whose values a variance is taken too. The two must agree: a constant
+/// row, whose variance is exactly 0, must have exactly its value for a mean.
+inline std::set<NodeId> means_with_variance(const Program& program,
+                                            const std::vector<NodeId>& live) {
+  std::set<std::pair<NodeId, std::vector<int>>> variances;
+  for (const NodeId id : live) {
+    const Node& node = program.nodes[id];
+    if (node.kind == Node::Kind::Reduce && node.reducer == Reducer::Moments)
+      variances.emplace(node.operands[0], node.axes);
+  }
+  std::set<NodeId> found;
+  for (const NodeId id : program.means) {
+    const Node& sum = program.nodes[program.nodes[id].operands[0]];
+    if (variances.contains({sum.operands[0], sum.axes})) found.insert(id);
+  }
+  return found;
+}
 
 }  // namespace redtune

@@ -222,18 +222,19 @@ struct ReducerTraits {
   const char* fields[3] = {};   ///< The members of that class.
   int instructions = 0;         ///< For each element.
   bool finds_index = false;     ///< It takes each element's position too, and gives one back.
+  bool adds = false;            ///< Its state is a running sum, whose rounding errors pile up.
 };
 
 constexpr ReducerTraits traits_of(Reducer reducer) {
   switch (reducer) {
-    case Reducer::Sum: return {"sum", "Sum", {"value"}, 1};
+    case Reducer::Sum: return {"sum", "Sum", {"value"}, 1, false, true};
     case Reducer::Prod: return {"prod", "Prod", {"value"}, 1};
     case Reducer::Max: return {"max", "Max", {"value"}, 1};
     case Reducer::Min: return {"min", "Min", {"value"}, 1};
     case Reducer::ArgMax: return {"argmax", "ArgMax", {"value", "index"}, 4, true};
     case Reducer::ArgMin: return {"argmin", "ArgMin", {"value", "index"}, 4, true};
-    case Reducer::Moments: return {"moments", "Moments", {"count", "mean", "m2"}, 4};
-    case Reducer::ExpSum: return {"expsum", "ExpSum", {"top", "sum"}, 6};
+    case Reducer::Moments: return {"moments", "Moments", {"count", "mean", "m2"}, 4, false, true};
+    case Reducer::ExpSum: return {"expsum", "ExpSum", {"top", "sum"}, 6, false, true};
   }
   return {};
 }

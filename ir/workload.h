@@ -13,6 +13,7 @@ struct Workload {
   std::string definition;
   Signature signature;
   Program program;
+  std::vector<std::string> warnings = {};  ///< About spellings that may not mean what they seem to.
 };
 
 }  // namespace redtune

@@ -52,6 +52,9 @@ void grid_split(Schedule& schedule, size_t k, Chooser& choose);
 /// Chooses where a row lives between its reduction and its reuse.
 void cache_row(Schedule& schedule, size_t k, Chooser& choose);
 
+/// Makes long private sums carry their rounding errors, wherever the promised accuracy needs it.
+void compensate(Schedule& schedule, size_t k, Chooser& choose);
+
 /// Refuses a finished kernel that needs more registers or shared memory than the target has.
 void check_resources(Schedule& schedule, size_t k, Chooser& choose);
 

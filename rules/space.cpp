@@ -25,7 +25,7 @@ constexpr std::array<ProgramRule, 3> kProgramRules = {{
     {"ProtectInPlace", protect_in_place},
     {"AlignIterSpace", align_iter_space},
 }};
-constexpr std::array<KernelRule, 8> kKernelRules = {{
+constexpr std::array<KernelRule, 9> kKernelRules = {{
     {"DeferInnerAxis", defer_inner_axis},
     {"Vectorize", vectorize},
     {"ReductionFactoring", reduction_factoring},
@@ -33,6 +33,7 @@ constexpr std::array<KernelRule, 8> kKernelRules = {{
     {"FlatTile", flat_tile},
     {"GridSplit", grid_split},
     {"CacheRow", cache_row},
+    {"Compensate", compensate},
     {"CheckResources", check_resources},
 }};
 

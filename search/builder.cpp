@@ -84,6 +84,7 @@ Table compile_table(Table table, CompilePool& compilers) {
     }
   }
   table.cubins.clear();
+  table.arithmetic = kArithmeticVersion;
 
   for (size_t i = 0; i < entries.size(); ++i) builder.add_to(table, entries[i], builds[i]);
   return table;

@@ -5,6 +5,7 @@
 
 #include "frontend/job.h"
 #include "rules/space.h"
+#include "tools/staleness.h"
 
 namespace redtune {
 namespace {
@@ -67,7 +68,9 @@ void compare(const Table& a, const Table& b, Change& change) {
     change.kind = Change::Kind::Redefined;
     return;
   }
-  change.order_changed = order_differs(a, b);
+  change.old_is_stale = has_stale_arithmetic(a);
+  change.new_is_stale = has_stale_arithmetic(b);
+  change.order_changed = change.old_is_stale != change.new_is_stale || order_differs(a, b);
   const std::map<Point, double> later = times_of(b);
   for (const auto& [point, time] : times_of(a)) {
     if (a.basis() == b.basis() && later.contains(point))

@@ -23,6 +23,8 @@ struct Change {
   Basis new_basis = Basis::Predicted;
   std::vector<Pair> times = {};  ///< At the shapes at which both were timed, on the same basis.
   bool order_changed = false;    ///< Some launch would round differently.
+  bool old_is_stale = false;     ///< Its kernels predate a numerical fix.
+  bool new_is_stale = false;
 };
 
 /// Ordered by workload and target.

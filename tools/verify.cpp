@@ -32,7 +32,7 @@ void check_entries(const Workload& workload, const Table& table, TaskRunner& tas
     launcher.bind(tasks.device(), *binary);
     for (const Point& point : points_of(workload.signature, entry.domain, most_bytes)) {
       const std::string problem = Benchmark(tasks, workload, point, entry.domain.general ? 1 : 0,
-                                            {Integers, Normal, Special})
+                                            {Integers, Level, Normal, Special})
                                       .check(launcher);
       ++verdict.checks;
       if (problem.empty()) continue;

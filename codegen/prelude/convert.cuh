@@ -16,6 +16,14 @@ template <class T> DEV T lowest() {
   else return T(-1) > T(0) ? T(0) : T(-highest<T>() - 1);
 }
 
+/// The larger or smaller one, or NaN if either is. As in the GPU's own instructions, -0 is below
+/// +0.
+template <bool Max, class Bits, class T> DEV T extreme_by_comparing(T a, T b, bool ordered) {
+  const Bits x = bit_cast<Bits>(a), y = bit_cast<Bits>(b);
+  if (a == b) return bit_cast<T>(Max ? x & y : x | y);
+  return (ordered ? (Max ? a > b : a < b) : a != a) ? a : b;
+}
+
 // Narrow floats in plain arithmetic, for targets without the instructions.
 template <class T> DEV f32 decode(u32 code) {
   constexpr u32 kSign = 1 << (8 * sizeof(T) - 1);

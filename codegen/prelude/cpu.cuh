@@ -22,6 +22,7 @@ LIBM(exp2, ONE)
 LIBM(log, ONE)
 LIBM(log2, ONE)
 LIBM(log1p, ONE)
+LIBM(expm1, ONE)
 LIBM(tanh, ONE)
 LIBM(erf, ONE)
 LIBM(floor, ONE)
@@ -130,8 +131,9 @@ DEV f32 fast_exp2(f32 x) { return flushed(exp2f(x)); }
 DEV f32 fast_inverse(f32 x) { return flushed(1 / flushed(x)); }
 
 DEV bool are_ordered(f32 a, f32 b) { return a == a && b == b; }
+template <bool Max, class Bits, class T> DEV T extreme_by_comparing(T a, T b, bool ordered);
 template <bool Max> f32 extreme_f32(f32 a, f32 b) {
-  return (Max ? a > b : a < b) || a != a ? a : b;
+  return extreme_by_comparing<Max, u32>(a, b, are_ordered(a, b));
 }
 
 template <class T> DEV f32 decode(u32 code);

@@ -146,9 +146,10 @@ DEV bool are_ordered(f32 a, f32 b) {
   return ordered != 0;
 }
 
-/// The larger or smaller one, or NaN if either is.
+template <bool Max, class Bits, class T> DEV T extreme_by_comparing(T a, T b, bool ordered);
+
 template <bool Max> DEV f32 extreme_f32(f32 a, f32 b) {
-  if constexpr (kArch < 80) a = (are_ordered(a, b) ? (Max ? a > b : a < b) : a != a) ? a : b;
+  if constexpr (kArch < 80) a = extreme_by_comparing<Max, u32>(a, b, are_ordered(a, b));
   else if constexpr (Max) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   else asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;

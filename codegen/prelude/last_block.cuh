@@ -3,9 +3,14 @@
 
 namespace rt {
 
+/// Adds one block's state after the other.
+template <class State> struct PlainMerger {
+  DEV void operator()(State& state, const State& other) { state.merge(other); }
+};
+
 /// Returns whether this block now holds the states of all `blocks` blocks that share its rows.
 /// The word before `scratch` is its own too.
-template <class Team, class State, int N>
+template <class Team, template <class> class Merger = PlainMerger, class State, int N>
 DEV bool combine_last_block(Array<State, N>& states, State* scratch, State* partials, u32* tickets,
                             int blocks) {
   using Words = Array<u32, sizeof(State) / 4>;
@@ -22,6 +27,7 @@ DEV bool combine_last_block(Array<State, N>& states, State* scratch, State* part
   if (*ticket != blocks - 1) return false;
 
   states = {};
+  Merger<State> merge[N];
   for (int first = Team::lane(); first < blocks; first += kAtOnce * Team::kLanes) {
     const Live<int, Team::kLanes> live{blocks - first};
     Words words[kAtOnce][N];
@@ -34,7 +40,7 @@ DEV bool combine_last_block(Array<State, N>& states, State* scratch, State* part
       }
     UNROLL for (int u = 0; u < kAtOnce; ++u) UNROLL
       for (int i = 0; i < N; ++i)
-        if (live(u)) states[i].merge(bit_cast<State>(words[u][i]));
+        if (live(u)) merge[i](states[i], bit_cast<State>(words[u][i]));
   }
   combine_block<Team>(states, scratch);
   return true;

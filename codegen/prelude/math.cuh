@@ -26,7 +26,8 @@ DEV bool less_equal(f32 a, f32 b) { return (a <= b) & are_ordered(a, b); }
 
 template <bool Max, class T> DEV T extreme(T a, T b) {
   if constexpr (kSame<T, f32>) return extreme_f32<Max>(a, b);
-  else return (Max ? a > b : a < b) || a != a ? a : b;
+  else if constexpr (kSame<T, f64>) return extreme_by_comparing<Max, u64>(a, b, a == a && b == b);
+  else return (Max ? a > b : a < b) ? a : b;
 }
 template <class T> DEV T maximum(T a, T b) { return extreme<true>(a, b); }
 template <class T> DEV T minimum(T a, T b) { return extreme<false>(a, b); }
@@ -41,6 +42,7 @@ FROM_LIBM(rsqrt, rsqrt)
 FROM_LIBM(log, log)
 FROM_LIBM(log2, log2)
 FROM_LIBM(log1p, log1p)
+FROM_LIBM(expm1, expm1)
 FROM_LIBM(tanh, tanh)
 FROM_LIBM(erf, erf)
 FROM_LIBM(floor, floor)
@@ -61,12 +63,24 @@ template <class T> DEV T imag(T) { return T(0); }
 template <class T> DEV bool isnan(T x) { return x != x; }
 template <class T> DEV bool isinf(T x) { return abs(x) == infinity<T>(); }
 
-DEV f32 exp2(f32 x) { return fast_exp2(x); }
+constexpr f32 kLog2E = 1.44269504f;
+
+/// A result below the normal range is computed 2^64 times too large, so that it is not flushed.
+DEV f32 exp2(f32 x) {
+  const bool tiny = x < -126;
+  const f32 y = fast_exp2(tiny ? x + 64 : x);
+  return tiny ? y * 0x1p-64f : y;
+}
 DEV f64 exp2(f64 x) { return ::exp2(x); }
-DEV f32 exp(f32 x) { return fast_exp2(x * 1.44269504f); }
+DEV f32 exp(f32 x) { return exp2(x * kLog2E); }
 DEV f64 exp(f64 x) { return ::exp(x); }
+
+/// For a term of a sum that is at least 1, in which a subnormal could not show.
+DEV f32 exp_of_shifted(f32 x) { return fast_exp2(x * kLog2E); }
+DEV f64 exp_of_shifted(f64 x) { return ::exp(x); }
+
 DEV f64 fast_inverse(f64 x) { return 1 / x; }
-template <class T> DEV T sigmoid(T x) { return fast_inverse(T(1) + exp(-x)); }
+template <class T> DEV T sigmoid(T x) { return fast_inverse(T(1) + exp_of_shifted(-x)); }
 DEV f32 inverse_scale(f32 x) {
   return abs(x) < 0x1p-126f ? 0x1p24f : abs(x) > 0x1p126f ? 0.25f : 1.f;
 }

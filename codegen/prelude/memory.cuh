@@ -4,6 +4,7 @@
 namespace rt {
 
 template <class T, int N> struct Array {
+  using Item = T;
   static constexpr int kSize = N;
   T item[N];
   DEV T& operator[](int i) { return item[i]; }

@@ -50,25 +50,34 @@ template <bool IsMax, class T, class I, bool Ascending> struct Arg {
 template <class T, class I, bool Ascending> using ArgMax = Arg<true, T, I, Ascending>;
 template <class T, class I, bool Ascending> using ArgMin = Arg<false, T, I, Ascending>;
 
+/// It cannot overflow.
+template <class T> DEV T half_difference(T a, T b) { return fma(a, T(0.5), b * T(-0.5)); }
+
 /// Means are taken of differences from a sample, so that a large mean costs no accuracy and equal
-/// elements give exactly zero.
+/// elements give exactly zero. The differences are scaled down by powers of two, so that the mean
+/// of finite elements stays finite. Then `m2` may overflow, but never turns into NaN.
 template <class T> struct Moments {
   T count = 0, mean = 0, m2 = 0;
 
+  DEV T share_of(const Moments& other) const {
+    return count == 0 ? T(1) : other.count * fast_inverse(count + other.count);
+  }
   DEV void merge(const Moments& other) {
-    const T share = count == 0 ? T(1) : other.count * fast_inverse(count + other.count);
-    const T delta = other.mean - mean;
-    m2 += fma(delta, delta * (count * share), other.m2);
-    mean = fma(delta, share, mean);
+    const T share = share_of(other);
+    const T half = half_difference(other.mean, mean);
+    m2 += fma(half, half * (4 * count * share), other.m2);
+    mean = fma(half, 2 * share, mean);
     count += other.count;
   }
   template <class Tile, class Live> DEV void take(const Tile& v, Live live) {
+    constexpr T kShrink = 0x1p-10;  // A tile has fewer than 512 elements.
+    const T offset = v[0][0] * -kShrink;
     Moments tile;
     UNROLL for (int u = 0; u < v.kSize; ++u)
       if (u == 0 || live(u)) tile.count += v[0].kSize;
     EACH_LIVE (v, live)
-      if (u + j > 0) tile.mean += v[u][j] - v[0][0];
-    tile.mean = fma(tile.mean, fast_inverse(tile.count), v[0][0]);
+      if (u + j > 0) tile.mean += fma(T(v[u][j]), kShrink, offset);
+    tile.mean = fma(tile.mean, fast_inverse(tile.count) * (1 / kShrink), v[0][0]);
     EACH_LIVE (v, live) tile.m2 = fma(v[u][j] - tile.mean, v[u][j] - tile.mean, tile.m2);
     merge(tile);
   }
@@ -79,8 +88,9 @@ template <class T> struct Moments {
   template <class Group> DEV void across(Group lanes) {
     const T sample = lanes.first(mean);
     const T total = lanes.template fold<Plus>(count);
-    const T centre = fma(lanes.template fold<Plus>(count * (mean - sample)),
-                         fast_inverse(fmax(total, T(1))), sample);
+    constexpr T kShrink = 0x1p-44;  // Counts stay below its inverse.
+    const T moment = lanes.template fold<Plus>(count * kShrink * half_difference(mean, sample));
+    const T centre = fma(moment, fast_inverse(fmax(total, T(1))) * (2 / kShrink), sample);
     m2 = lanes.template fold<Plus>(fma(count * (mean - centre), mean - centre, m2));
     mean = centre;
     count = total;
@@ -97,7 +107,7 @@ template <class T> struct ExpSum {
     return fmin(fmax(x, -kLargest), kLargest);
   }
   DEV void raise_to(T higher) {
-    sum *= exp(finite(top) - finite(higher));
+    sum *= exp_of_shifted(finite(top) - finite(higher));
     top = higher;
   }
   DEV void merge(ExpSum other) {
@@ -109,13 +119,14 @@ template <class T> struct ExpSum {
     raise_to(maximum(top, fold_tile<Extreme<true>>(v, live)));
     const T shift = finite(top);
     T part = 0;
-    EACH_LIVE (v, live) part += exp(v[u][j] - shift);
+    EACH_LIVE (v, live) part += exp_of_shifted(v[u][j] - shift);
     sum += part;
   }
   template <class Tops, class Sums, class Live>
   DEV void take(const Tops& tops, const Sums& sums, Live live) {
     raise_to(maximum(top, fold_tile<Extreme<true>>(tops, live)));
-    EACH_LIVE (tops, live) sum = fma(sums[u][j], exp(finite(tops[u][j]) - finite(top)), sum);
+    EACH_LIVE (tops, live)
+      sum = fma(sums[u][j], exp_of_shifted(finite(tops[u][j]) - finite(top)), sum);
   }
   template <class Group> DEV void across(Group lanes) {
     raise_to(lanes.template fold<Extreme<true>>(top));

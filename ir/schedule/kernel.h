@@ -134,6 +134,14 @@ enum class Lanes : std::uint8_t {
   AcrossRows,  ///< They take neighbouring rows, as in column sums.
 };
 
+/// How a thread adds each tile to its running sums.
+enum class Folding : std::uint8_t {
+  Plain,
+  /// It carries the rounding error along, as in Kahan's method, so that the error does not grow
+  /// with the number of tiles. That takes a few instructions a tile, and a register for each sum.
+  Compensated,
+};
+
 /// For each kept position (a "row") a kernel sweeps the other axes once or more. Each sweep updates
 /// reducers and stores elements, and later sweeps may use what earlier ones reduced.
 struct Kernel {
@@ -149,6 +157,7 @@ struct Kernel {
   Staging staging = Staging::Direct;
   Registers registers = {};
   Combine combine = {};
+  Folding folding = Folding::Plain;
 
   i64 threads() const { return kept.threads * swept.threads; }
   bool kept_fastest() const { return lanes == Lanes::AcrossRows; }

@@ -56,7 +56,8 @@ class KernelPrinter {
         kernel_.staging == Staging::Stash ? "row in shared memory" : "",
         held == nullptr ? ""
                         : fmt::format("row {} in registers", held->widened ? "widened" : "packed"),
-        held != nullptr && held->load_early ? "all loads first" : ""};
+        held != nullptr && held->load_early ? "all loads first" : "",
+        kernel_.folding == Folding::Compensated ? "compensated" : ""};
     std::erase(notes, "");
     return notes.empty() ? "" : fmt::format(" ({})", fmt::join(notes, ", "));
   }

@@ -112,8 +112,11 @@ std::string summation_order(const LoweredKernel& lowered) {
           fmt::format(" combine {}x{} {} {}", merge->lanes, merge->warps,
                       kernel.kept_fastest() && kernel.swept.threads > 1 ? kernel.kept.threads : 0,
                       name_of(merge->across));
+    } else if (holds<RowLoopStep>(step)) {
+      order += " rows " + split(kernel.kept);
     }
   }
+  if (kernel.folding == Folding::Compensated) order += " compensated";
   return order.empty() ? "" : fmt::format("[{}{}]", kernel.name, order);
 }
 

@@ -156,6 +156,16 @@ LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel) {
   return lower_kernel(schedule, kernel, Dataflow(schedule, kernel));
 }
 
+bool LoweredKernel::compensates(ValueId reduction) const {
+  const Value& value = schedule.values[reduction];
+  return kernel.folding == Folding::Compensated && value.level != Level::Group &&
+         accumulates_error(value);
+}
+
+bool accumulates_error(const Value& reduction) {
+  return traits_of(reduction.reducer).adds && !is_exact(reduction.type);
+}
+
 i64 state_bytes(const Schedule& schedule, const Value& reduction) {
   const i64 size = std::max(4, size_of(reduction.type));
   if (!is_arg(reduction.reducer)) return size * field_count(reduction.reducer);

@@ -104,12 +104,17 @@ struct LoweredKernel {
     return !all<Kind>().empty();
   }
 
+  /// Whether the reduction carries its rounding error along.
+  bool compensates(ValueId reduction) const;
   const Sweep& work_of(const SweepStep& step) const { return flow.sweeps()[step.number]; }
 };
 
 /// The kernel's offsets must be flat, as they are after AlignIterSpace.
 LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel, Dataflow flow);
 LoweredKernel lower_kernel(const Schedule& schedule, const Kernel& kernel);
+
+/// Whether the order of its additions changes a reduction's result.
+bool accumulates_error(const Value& reduction);
 
 /// The size of one reducer's state.
 i64 state_bytes(const Schedule& schedule, const Value& reduction);

@@ -332,6 +332,7 @@ Entry entry_from_json(const Signature& signature, const Json& json) {
 
 void to_json(Json& json, const Table& table) {
   table_fields(Writer{json}, table);
+  json["arithmetic"] = table.arithmetic;
   Json& entries = json["entries"] = Json::array();
   for (const Entry& entry : table.entries) {
     Json& stored = entries.emplace_back(entry_to_json(table, entry));
@@ -342,6 +343,7 @@ void to_json(Json& json, const Table& table) {
 
 void from_json(const Json& json, Table& table) {
   table_fields(Reader{json}, table);
+  table.arithmetic = whole<int>(json.value("arithmetic", Json(1)));
   table.entries.clear();
   for (const Json& stored : json.at("entries")) {
     Entry& entry = table.entries.emplace_back(entry_from_json(table.signature, stored));

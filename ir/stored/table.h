@@ -44,6 +44,9 @@ struct Entry {
   std::string cubin = {};  ///< A key of Table::cubins.
 };
 
+/// Changes whenever a fix makes the same config give other bits. tools/staleness.cpp knows where.
+inline constexpr int kArithmeticVersion = 2;
+
 /// All winners of one workload on one GPU. They are published and replaced together, since mixing
 /// two tables would break coverage and invariance.
 struct Table {
@@ -55,6 +58,8 @@ struct Table {
   Toolchain toolchain = {};
   std::vector<Entry> entries = {};  ///< Those of a bucket are tried in order. The last is general.
   std::map<std::string, std::string> cubins = {};  ///< By stable_hash.
+
+  int arithmetic = kArithmeticVersion;  ///< That of the cubins.
 
   Basis basis() const { return entries.front().basis; }
 };

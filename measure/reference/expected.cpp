@@ -48,8 +48,14 @@ class Evaluation {
     for (const NodeId id : live) {
       for (const NodeId operand : program.nodes[id].operands) ++users[operand];
     }
+    const std::set<NodeId> agreeing = means_with_variance(program, live);
+    const auto sum_of = [&](NodeId mean) { return program.nodes[program.nodes[mean].operands[0]]; };
+    for (const NodeId id : agreeing) ++users[sum_of(id).operands[0]];
     for (const NodeId id : live) {
       values_[id] = evaluate_node(program.nodes[id]);
+      if (agreeing.contains(id))
+        values_[id] =
+            exact_if_constant(values_[id], values_.at(sum_of(id).operands[0]), sum_of(id).axes);
       for (const NodeId operand : program.nodes[id].operands) {
         if (--users[operand] == 0) values_.erase(operand);
       }
@@ -153,12 +159,22 @@ class Evaluation {
     return result;
   }
 
+  /// `mean`, but without slack for the rows of `x` whose elements are all the same.
+  ReferenceTensor exact_if_constant(const ReferenceTensor& mean, const ReferenceTensor& x,
+                                    const std::vector<int>& axes) {
+    const ReferenceTensor top = reduce(Reducer::Max, x, axes);
+    const ReferenceTensor same =
+        apply(Op::Equal, DType::Bool, {top, reduce(Reducer::Min, x, axes)});
+    return apply(Op::Where, mean.view.type, {same, top, mean});
+  }
+
   ReferenceTensor squared_deviations(const ReferenceTensor& x, const std::vector<int>& axes,
                                      DType type) {
     const ReferenceTensor sum = reduce(Reducer::Sum, x, axes);
     double count = 1;
     for (const int axis : axes) count *= static_cast<double>(x.shape[axis]);
-    const ReferenceTensor mean = apply(Op::Div, type, {sum, constant(type, {count}, sum.shape)});
+    const ReferenceTensor mean =
+        exact_if_constant(apply(Op::Div, type, {sum, constant(type, {count}, sum.shape)}), x, axes);
     const ReferenceTensor deviation = apply(Op::Sub, type, {x, spread(mean, x.shape, axes)});
     return reduce(Reducer::Sum, apply(Op::Mul, type, {deviation, deviation}), axes);
   }

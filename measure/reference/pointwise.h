@@ -265,8 +265,9 @@ struct Pointwise {
     // Complex functions but the exponentials subtract numbers near 1, so they err absolutely too.
     const double cancelled =
         is_complex(to) && is_transcendental(op) && op != Op::Exp && op != Op::Exp2 ? 4 : 0;
+    const bool flushes = op == Op::Sigmoid || is_complex(from);
     result.slack += units * epsilon_of(to) * (size_of(result) + result.slack + cancelled) +
-                    ldexp(4.0, format.lowest);
+                    ldexp(4.0, format.lowest - (flushes ? 0 : format.digits));
     if (size_of(result) + result.slack < format.largest) return result;
     // A product may be fused with the sum that follows, and then not overflow.
     const bool sure =

@@ -132,7 +132,10 @@ struct ReduceTask {
 enum class Data : unsigned char {
   Normal,    ///< Like real activations. Booleans are nearly all false.
   Integers,  ///< Small and never zero, so that sums are exact and every element counts.
-  Special,   ///< Normal, with a few infinities, NaNs and zeros.
+  /// Floats are all alike but for a few far below, so that rounding errors pile up, variances are
+  /// zero and exponentials underflow. Wide integers are too large for `f32` to tell them apart.
+  Level,
+  Special,  ///< Normal, with a few infinities, NaNs and zeros.
 };
 
 struct FillTask {
@@ -163,7 +166,10 @@ struct FillTask {
     }
     if (pattern == Data::Integers)
       return ((random & 1) != 0 ? 1 : -1) * ((random & 2) != 0 ? 1 : 2);
-    const double specials[] = {infinite(), -infinite(), -infinite(), not_a_number(), 0, 0};
+    if (pattern == Data::Level && !is_exact(type))
+      return mixed(random) % (count + 8) < 3 ? -89 : 1.1;
+    if (pattern == Data::Level && size_of(type) >= 4) return 1.7e9 + 8 * part(0);
+    const double specials[] = {infinite(), -infinite(), -infinite(), not_a_number(), 0, -0.0};
     if (pattern == Data::Special && !is_exact(type) && mixed(random) % (count + 8) < 3)
       return specials[random % 6];
     return (part(0) + part(1) + part(2) + part(3) - 2) * (is_exact(type) ? 60 : 1.7);

@@ -33,8 +33,8 @@ class Benchmark {
 
   /// Computes the reference for each pattern of data. See Arguments for `shift`.
   Benchmark(TaskRunner& tasks, Workload workload, Point point, i64 shift = 0,
-            const std::vector<reference::Data>& patterns = {reference::Data::Integers,
-                                                            reference::Data::Normal});
+            const std::vector<reference::Data>& patterns = {
+                reference::Data::Integers, reference::Data::Level, reference::Data::Normal});
 
   const Workload& workload() const { return workload_; }
 

@@ -17,6 +17,7 @@ class Lowering {
       : program_(program),
         schedule_(schedule),
         live_(program.nodes.reachable(program.outputs)),
+        agreeing_means_(means_with_variance(program, live_)),
         users_(program.nodes.size()),
         feeds_a_jump_(program.nodes.size()) {
     for (const NodeId id : program.outputs) ++users_[id];
@@ -74,7 +75,8 @@ class Lowering {
     switch (node.kind) {
       case Node::Kind::Integer: return schedule_.index(node.type, node.integer);
       case Node::Kind::Arange: return schedule_.index(node.type, at[0]);
-      case Node::Kind::Pointwise: return pointwise(id, at);
+      case Node::Kind::Pointwise:
+        return agreeing_means_.contains(id) ? agreeing_mean(node, at) : pointwise(id, at);
       case Node::Kind::Gather: return gather(node, at);
       case Node::Kind::Reduce: return reduction(node, at);
       case Node::Kind::Reshape:
@@ -156,11 +158,35 @@ class Lowering {
         {inside, read(node.operands[0], at), schedule_.constant(node.type, 0)});
   }
 
-  ValueId reduction(const Node& node, Shape at) {
+  /// Adds the reduced axes to the kernel, and reads the operand along them.
+  ValueId sweep_over(const Node& node, Shape at) {
     Loop& swept = schedule_.kernels.back().swept;
     for (const int axis : node.axes)
       at.insert(at.begin() + axis, add_axis(swept, program_.nodes[node.operands[0]].shape[axis]));
-    std::vector<ValueId> operands = {read(node.operands[0], at)};
+    return read(node.operands[0], at);
+  }
+
+  /// Where the mean outweighs the deviations, the sum's rounding could outweigh them too, and the
+  /// variance's own mean is taken. Elsewhere, and with infinities, the sum is the more accurate.
+  ValueId agreeing_mean(const Node& node, const Shape& at) {
+    const auto compute = [&](Op op, ValueId a, ValueId b) {
+      return schedule_.compute(op, op == Op::LessEqual ? DType::Bool : node.type, {a, b});
+    };
+    const ValueId x = sweep_over(program_.nodes[node.operands[0]], at);
+    const ValueId sum = schedule_.field(schedule_.reduce(Reducer::Sum, {x}), 0);
+    const ValueId moments = schedule_.reduce(Reducer::Moments, {x});
+    const ValueId count = read(node.operands[1], at);
+    const ValueId centre = schedule_.field(moments, 1);
+    const ValueId excess = compute(Op::Sub, compute(Op::Div, schedule_.field(moments, 2), count),
+                                   compute(Op::Mul, centre, centre));
+    return schedule_.compute(Op::Where, node.type,
+                             {compute(Op::LessEqual, excess, schedule_.constant(node.type, 0)),
+                              centre, compute(Op::Div, sum, count)});
+  }
+
+  ValueId reduction(const Node& node, const Shape& at) {
+    const Loop& swept = schedule_.kernels.back().swept;
+    std::vector<ValueId> operands = {sweep_over(node, at)};
     if (is_arg(node.reducer)) {
       const DType type =
           schedule_.domain.highest(swept.extent()) < kMaxI32 ? DType::I32 : DType::I64;
@@ -178,6 +204,7 @@ class Lowering {
   const Program& program_;
   Schedule& schedule_;
   std::vector<NodeId> live_;
+  std::set<NodeId> agreeing_means_;
   std::vector<int> users_;
   std::vector<bool> feeds_a_jump_;
   std::map<NodeId, BufferId> buffers_;

@@ -1,4 +1,5 @@
 // Files that version 1 wrote. Every later release must open them, so they are never regenerated.
+#include "database/bundle.h"
 #include "ir/stored/json.h"
 #include "search/trial_runner.h"
 #include "tests/support/command.h"
@@ -23,6 +24,29 @@ TEST(Version1, TheDatabaseBundleAndTableOpenWhole) {
   const Database database(dir / "database.db", Database::Mode::Read);
   for (const Table& table : database.tables())
     EXPECT_EQ(database.trials(study_of(table)).size(), 10);
+}
+
+TEST(Version1, KernelsThatPredateANumericalFixAreCalledStale) {
+  const TestDirectory dir;
+  const auto store = [&](const char* file, const char* program, int arithmetic) {
+    Table table = made_up_table(workload("x: f32[4, 64]", program));
+    table.arithmetic = arithmetic;
+    dir.write(file, encode_bundle({table}));
+  };
+  store("old_exp", "y = sum(exp(x), axis=1)", 1);
+  store("new_exp", "y = sum(exp(x), axis=1)", kArithmeticVersion);
+  store("old_argmax", "y = argmax(x, axis=1)", 1);
+  store("new_argmax", "y = argmax(x, axis=1)", kArithmeticVersion);
+  const auto predates = HasSubstr("predate a numerical fix");
+  EXPECT_THAT(dir.output("query w --db old_exp"), predates);
+  EXPECT_THAT(dir.output("query w --db new_exp"), Not(predates));
+  EXPECT_THAT(dir.output("query w --db old_argmax"), Not(predates));
+  EXPECT_THAT(dir.output("diff old_exp new_exp"), HasSubstr("the old kernels are stale"));
+  EXPECT_EQ(dir.run("diff old_exp new_exp --same-order").status, 1);
+  EXPECT_EQ(dir.run("diff old_argmax new_argmax --same-order").status, 0);
+
+  copy_fixtures(dir);
+  for (const Table& table : read_tables(dir / "kernels.bundle")) EXPECT_EQ(table.arithmetic, 1);
 }
 
 TEST(Version1, ItsConfigsStillGiveRightKernels) {

@@ -121,6 +121,16 @@ TEST_P(Computing, AGatherOutOfRangeReadsZero) {
               ElementsAre(7, 0, 0, 5));
 }
 
+TEST_P(Computing, SlicesOfDimsAreRightAlsoWhereTheyAreEmpty) {
+  const Workload w = workload("x: f32[N]; t: i64[4]",
+                              "a = sum(x[2:-1][1:-1][-3:]) + sum(x[-2:0:-2]); y = "
+                              "take_along_axis(x[5:], t % 2, axis=0) + a",
+                              R"("dims": {"N": [0, 9]})");
+  const Generated code = generate(space_of(w).usual().schedule);
+  const std::string binary = rig().compile(rig().source_of(code));
+  for (i64 n = 0; n <= 9; ++n) EXPECT_EQ(rig().check(w, code.plan, binary, {n}), "") << n;
+}
+
 TEST_P(Computing, InPlaceResultsAreAsIfAllReadsCameFirst) {
   const Workload w = workload("x: f32[4]", "y = x[::-1] + sum(x)", R"("in_place": {"y": "x"})");
   EXPECT_THAT(rig().run(w, {{"x", {1, 2, 3, 4}}})["y"], ElementsAre(14, 13, 12, 11));

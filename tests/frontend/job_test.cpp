@@ -61,7 +61,11 @@ TEST(BadJob, SaysWhatIsWrong) {
       {"y = argmax(x[:0])", "empty"},
       {"z = x", "does not define the output \"y\""},
       {"y = norm(x, ord=-2)", "ord must be positive"},
-      {"y = torch.max(x, dim=1)", "use amax or argmax"}};
+      {"y = torch.max(x, dim=1)", "use amax or argmax"},
+      {"y = x.amax(())", "empty dim"},
+      {"y = F.softmax(x)", "give dim"},
+      {"y = sin(x)", "\"sin\" is not supported"},
+      {"y = scipy.erf(x)", "unknown name \"scipy\""}};
   for (const auto& [program, message] : cases)
     EXPECT_THAT(error_of("x: f32[4, 6]", program), HasSubstr(message));
 }
@@ -117,8 +121,9 @@ TEST(Limits, FormulasOverDimsDoNotBlowUp) {
                     R"("dims": {"M": [1, 9]})");
   };
   EXPECT_EQ(error("; n = n // 2", 100), "");
+  EXPECT_EQ(error("; y = y[1:-1]", 2000), "");
   EXPECT_THAT(error("; n = n // 2", 300), HasSubstr("200 levels"));
-  for (const char* line : {"; n = n // 3 + n // 5", "; n = n * n", "; y = y[1:-1]"})
+  for (const char* line : {"; n = n // 3 + n // 5", "; n = n * n"})
     EXPECT_THAT(error(line, 200), HasSubstr("more than 4096 parts")) << line;
 }
 
@@ -134,6 +139,35 @@ TEST(Spelling, PeoplesHabitsGiveTheSameProgram) {
   EXPECT_EQ(nest(parse_job("\xEF\xBB\xBF// mine\r\n" + text + "\r\n").front()), plain);
   EXPECT_EQ(nest(workload("x: f32[9]", "y = torch.var(x)")),
             nest(workload("x: f32[9]", "y = var(x, ddof=1)")));
+}
+
+TEST(Spelling, PastedBlanksAreBlanks) {
+  EXPECT_EQ(error_of("x: f32[4]", "y\u00A0=\u00A0x\u202F+\u00A01\u00A0"), "");
+}
+
+TEST(Spelling, WhatTheLibrariesReadDifferentlyGetsAWarning) {
+  const auto warnings = [](const std::string& expression) {
+    return workload("x: f32[4, 6]", "y = " + expression).warnings;
+  };
+  EXPECT_THAT(warnings("x.max(1)[0]"), ElementsAre(HasSubstr("write .values")));
+  EXPECT_THAT(warnings("var(x, dim=1)"), ElementsAre(HasSubstr("give ddof")));
+  EXPECT_THAT(warnings("x.sum(())"), ElementsAre(HasSubstr("reduces nothing")));
+  for (const char* plain :
+       {"max(x, axis=1)[0]", "np.max(x, 1)[0]", "x.max(1)[2]", "x.max(1).values", "var(x, axis=1)",
+        "var(x, dim=1, ddof=0)", "torch.var(x, dim=1)"})
+    EXPECT_THAT(warnings(plain), ElementsAre()) << plain;
+}
+
+TEST(Inference, ExtentsThatAgreeForSomeDimsAreRequiredTo) {
+  const std::string dims = R"("dims": {"N": {"range": [2, 64], "multiple_of": 2}})";
+  const Signature halves =
+      workload("x: f32[3, N]", "y = x[:, :N // 2] * x[:, N // 2:]", dims).signature;
+  EXPECT_EQ(halves.broken_at({10}), nullptr);
+  EXPECT_NE(halves.broken_at({11}), nullptr);
+  const Signature head = workload("x: f32[N]; w: f32[4]", "y = x[:4] * w", dims).signature;
+  EXPECT_EQ(head.broken_at({4}), nullptr);
+  EXPECT_NE(head.broken_at({2}), nullptr);
+  EXPECT_THAT(error_of("x: f32[N]", "y = x[1:] * x[2:]", dims), HasSubstr("cannot broadcast"));
 }
 
 TEST(Definition, IgnoresTheNameAndMetaAndParsesBackToItself) {

@@ -43,6 +43,17 @@ TEST(AutoInline, NeverInlinesAReductionOrDropsAnOutput) {
   EXPECT_THAT(after, HasSubstr("<- max(tmp1[r0])"));
 }
 
+TEST(AutoInline, KeepsTheCodeOfALongProgramInProportion) {
+  const auto size = [](const char* line, int times) {
+    const Workload w =
+        workload("x: i32[64, 512]", "a = x" + repeated(line, times) + "; y = sum(a)");
+    return step(w, "AutoInline", {{"fuse", "epilogues"}}).after.size();
+  };
+  for (const char* line : {"; a = a - max(a, axis=0) - max(a, axis=1, keepdims=True)",
+                           "; a = a[:, 1:] + a[:, :-1]", "; a = take_along_axis(a, a, 1)"})
+    EXPECT_LT(size(line, 100), 8 * size(line, 20)) << line;
+}
+
 TEST(MergeReductions, JoinsSiblingsIntoOneSweep) {
   const Step s =
       step(workload("x: f32[4, 8]", "y = max(x, axis=1) - min(x, axis=1)"), "MergeReductions");

@@ -61,7 +61,8 @@ std::string Rig::check(const Workload& workload, const Plan& plan, const std::st
     const std::unique_ptr<Binary> loaded = device_->load(binary);
     Launcher launcher(workload.signature, plan);
     launcher.bind(*device_, *loaded);
-    return Benchmark(tasks_, workload, point, shift, {Integers, Normal, Special}).check(launcher);
+    return Benchmark(tasks_, workload, point, shift, {Integers, Level, Normal, Special})
+        .check(launcher);
   } catch (const WorkError& error) {
     return error.what();
   }
