@@ -32,6 +32,8 @@ KernelContext::KernelContext(const Schedule& whole, const Kernel& one, Module& s
     if (is_complex(value.type)) module.include(Extra::Complex);
     if (value.kind == Kind::Reduce && field_count(value.reducer) > 1) module.include(Extra::Tuples);
   }
+  for (const SweepStep* sweep : lowered.all<SweepStep>())
+    vector_gathers_.insert(sweep->vector_gathers.begin(), sweep->vector_gathers.end());
   if (kernel.folding == Folding::Compensated) {
     module.include(Extra::Tuples);
     module.include(Extra::Compensation);
@@ -142,6 +144,8 @@ bool KernelContext::is_inline(ValueId id) const {
 
 std::string KernelContext::use(ValueId id, const TileSpan& span) {
   const Value& value = schedule.values[id];
+  if (is_vector_gather(id, span))
+    return fmt::format("{}[{}]", variable(id), element(access(value.buffer, value.index[0], span)));
   if (!is_inline(id)) {
     const bool array =
         !flow.varies_in_row(id) && flow.varies_between_rows(id) && rows_per_thread() > 1;
@@ -156,12 +160,8 @@ std::string KernelContext::use(ValueId id, const TileSpan& span) {
                      element(access(value.buffer, value.index[0], span)));
 }
 
-std::string KernelContext::load_directly(const Value& load, const TileSpan& span) {
+std::string KernelContext::guard_of(const Value& load) {
   const Argument* argument = schedule.argument(load.buffer);
-  if (argument != nullptr && argument->by_value)
-    return fmt::format("widen({})", module.name_of(load.buffer));
-  std::string text =
-      fmt::format("load_one(&{}[{}])", module.name_of(load.buffer), spell(load.index[0], span));
   // Gathers and zero strides give addresses that no loop bound keeps out of an empty tensor or
   // slice.
   std::set<Expr> sizes;
@@ -176,7 +176,21 @@ std::string KernelContext::load_directly(const Value& load, const TileSpan& span
   for (const Expr& size : sizes) {
     if (schedule.domain.lowest(size) <= 0) exists = both(exists, module.spell(size) + " > 0");
   }
+  return exists;
+}
+
+std::string KernelContext::load_directly(const Value& load, const TileSpan& span) {
+  const Argument* argument = schedule.argument(load.buffer);
+  if (argument != nullptr && argument->by_value)
+    return fmt::format("widen({})", module.name_of(load.buffer));
+  const std::string text =
+      fmt::format("load_one(&{}[{}])", module.name_of(load.buffer), spell(load.index[0], span));
+  const std::string exists = guard_of(load);
   return exists.empty() ? text : fmt::format("{} ? {} : {}(0)", exists, text, name_of(load.type));
+}
+
+bool KernelContext::is_vector_gather(ValueId id, const TileSpan& span) const {
+  return !span.is_edge() && vector_gathers_.contains(id);
 }
 
 std::string KernelContext::compute(ValueId id, const TileSpan& span) {

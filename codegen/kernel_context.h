@@ -60,6 +60,10 @@ class KernelContext {
   std::string spell_in_tile(const Expr& e, const TileSpan& span, Within within);
   /// A value where it is used: a literal, a variable or an element of an array.
   std::string use(ValueId id, const TileSpan& span);
+  /// The condition under which the load's tensor has any elements; empty if the loops see to that.
+  std::string guard_of(const Value& load);
+  /// Whether it is a gather whose vector is loaded at once.
+  bool is_vector_gather(ValueId id, const TileSpan& span) const;
   /// The expression that computes a value from its operands.
   std::string compute(ValueId id, const TileSpan& span);
   /// Whether `use` needs no variable to have been defined for this value.
@@ -94,6 +98,7 @@ class KernelContext {
   std::string load_directly(const Value& load, const TileSpan& span);
 
   std::map<ValueId, int> numbers_;
+  std::set<ValueId> vector_gathers_;
   std::vector<std::string> names_;  ///< Of the code's own variables, whose ids follow the axes'.
 };
 

@@ -39,6 +39,21 @@ i64 row_vectors(const KernelContext& context, ValueId load) {
   return context.flow.varies_between_rows(load) ? context.kernel.kept.unroll : 1;
 }
 
+std::string pack_type(const KernelContext& context, const Value& load, const TileSpan& span) {
+  const Access access = context.access(load.buffer, load.index[0], span);
+  return fmt::format("Pack<{}, {}, {}>", type_of(context, load.buffer), access.count(),
+                     access.bytes);
+}
+
+/// Repeats `write` for each run of a vector that has several, with the number of its first element.
+template <class Write>
+void for_each_run(KernelContext& context, const Access& access, Write write) {
+  const char outer = access.rows_inner ? 'j' : 'c';
+  const auto runs = context.code.repeat(outer, access.count() / access.run);
+  context.code.line("constexpr Index {} = 0;", access.rows_inner ? 'c' : 'j');
+  write(fmt::format("{} * {}", outer, access.run));
+}
+
 void write_load(KernelContext& context, ValueId id, const TileSpan& span,
                 const std::string& prefix) {
   const Value& load = context.schedule.values[id];
@@ -46,6 +61,13 @@ void write_load(KernelContext& context, ValueId id, const TileSpan& span,
   const std::string pack =
       fmt::format("{}{}[{}]", prefix, context.packs(id, span), counter("u", span.unroll));
   context.module.rely_on_alignment(load.buffer, access.bytes);
+  if (!access.contiguous && access.run > 1) {
+    for_each_run(context, access, [&](const std::string& first) {
+      context.code.line("{}.load_run<{}>({}, {});", pack, access.run, first,
+                        in_global(context, load.buffer, load.index[0], span, Within::Element));
+    });
+    return;
+  }
   if (!access.contiguous) {
     const auto rows = context.code.repeat('c', access.rows);
     const auto positions = context.code.repeat('j', access.positions);
@@ -75,10 +97,8 @@ void write_flat_copy(KernelContext& context, BufferId buffer, const Expr& region
 
 std::string packs_type(const KernelContext& context, ValueId load, const TileSpan& span) {
   const Value& value = context.schedule.values[load];
-  const Access access = context.access(value.buffer, value.index[0], span);
   const std::string packs =
-      fmt::format("Array<Pack<{}, {}, {}>, {}>", type_of(context, value.buffer), access.count(),
-                  access.bytes, span.unroll);
+      fmt::format("Array<{}, {}>", pack_type(context, value, span), span.unroll);
   return row_vectors(context, load) > 1
              ? fmt::format("Array<{}, {}>", packs, row_vectors(context, load))
              : packs;
@@ -99,6 +119,20 @@ void declare_and_load(KernelContext& context, const std::vector<ValueId>& loads,
   for (const ValueId id : loads)
     context.code.line("{} {};", packs_type(context, id, span), context.packs(id, span, false));
   write_loads(context, loads, span);
+}
+
+void declare_gather(KernelContext& context, ValueId load, const TileSpan& span) {
+  const Value& value = context.schedule.values[load];
+  context.code.line("{} {}{{}};", pack_type(context, value, span), context.variable(load));
+}
+
+void write_gather(KernelContext& context, ValueId load, const TileSpan& span) {
+  const Value& value = context.schedule.values[load];
+  context.module.rely_on_alignment(value.buffer,
+                                   context.access(value.buffer, value.index[0], span).bytes);
+  const auto exists = context.code.when(context.guard_of(value));
+  context.code.line("{}.load({});", context.variable(load),
+                    in_global(context, value.buffer, value.index[0], span, Within::Start));
 }
 
 void write_stash(KernelContext& context, const TileSpan& span) {
@@ -162,6 +196,13 @@ void VectorStore::write(const std::string& condition) {
   const Expr& offset = store_.index[0];
   const auto guard = context_.code.when(condition);
   context_.module.rely_on_alignment(buffer, access_.bytes);
+  if (!access_.contiguous && access_.run > 1) {
+    for_each_run(context_, access_, [&](const std::string& first) {
+      context_.code.line("store_run<{}, {}>({}, {}, {});", access_.bytes, access_.run,
+                         in_global(context_, buffer, offset, span_, Within::Element), name_, first);
+    });
+    return;
+  }
   if (!access_.contiguous) {
     const auto rows = context_.code.repeat('c', access_.rows);
     const auto positions = context_.code.repeat('j', access_.positions);

@@ -15,6 +15,10 @@ void write_loads(KernelContext& context, const std::vector<ValueId>& loads, cons
 void declare_and_load(KernelContext& context, const std::vector<ValueId>& loads,
                       const TileSpan& span);
 
+/// One vector of a gather. Its index must be defined between the two.
+void declare_gather(KernelContext& context, ValueId load, const TileSpan& span);
+void write_gather(KernelContext& context, ValueId load, const TileSpan& span);
+
 /// Starts copying the current tile of each stashed load into shared memory.
 void write_stash(KernelContext& context, const TileSpan& span);
 

@@ -27,14 +27,14 @@ class TileWriter {
       if (values_[id].level != Level::Row) continue;
       rows_.push_back(id);
       for (const ValueId operand : operands_of(id)) {
-        if (!is_whole_pack(operand)) gathered_.insert(operand);
+        if (!is_whole_pack(operand)) collected_.insert(operand);
       }
     }
   }
 
   void write() {
     const auto rows = code_.repeat('k', kept_.unroll);
-    for (const ValueId id : gathered_) {
+    for (const ValueId id : collected_) {
       const std::string tile =
           fmt::format("Array<Array<{}, {}>, {}>", name_of(widened(values_[id].type)), span_.vector,
                       span_.unroll);
@@ -42,9 +42,10 @@ class TileWriter {
                  kept_.vector > 1 ? fmt::format("Array<{}, {}>", tile, kept_.vector) : tile,
                  tile_name(id, false));
     }
-    if (!gathered_.empty() || !sweep_.stores.empty() || !columns_.empty()) {
+    if (!collected_.empty() || !sweep_.stores.empty() || !columns_.empty()) {
       const auto vectors = code_.repeat('u', span_.unroll);
       const auto live = code_.when(span_.guard());
+      write_gathers();
       write_groups();
       write_vector();
     }
@@ -53,7 +54,7 @@ class TileWriter {
     const auto lanes = code_.repeat('c', kept_.vector);
     for (const ValueId id : rows_) {
       take(id, span_.live(), [&](ValueId operand) {
-        return gathered_.contains(operand) ? tile_name(operand) : context_.packs(operand, span_);
+        return collected_.contains(operand) ? tile_name(operand) : context_.packs(operand, span_);
       });
     }
   }
@@ -79,7 +80,7 @@ class TileWriter {
   }
 
   std::string tile_name(ValueId id, bool subscripted = true) const {
-    return fmt::format("tile{}{}", std::distance(gathered_.begin(), gathered_.find(id)),
+    return fmt::format("tile{}{}", std::distance(collected_.begin(), collected_.find(id)),
                        subscripted && kept_.vector > 1 ? "[c]" : "");
   }
 
@@ -102,12 +103,25 @@ class TileWriter {
   /// Defines what `roots` need at the current element.
   void define(const std::vector<ValueId>& roots) {
     const auto known = [&](ValueId id) {
-      return !context_.flow.varies_in_row(id) || values_[id].kind == Kind::Field;
+      return !context_.flow.varies_in_row(id) || values_[id].kind == Kind::Field ||
+             context_.is_vector_gather(id, span_);
     };
     for (const ValueId id : values_.reachable(roots, known)) {
       if (known(id) || context_.is_inline(id)) continue;
       code_.line("const {} {} = {};", name_of(widened(values_[id].type)), context_.variable(id),
                  context_.compute(id, span_));
+    }
+  }
+
+  /// Their indices hold for the whole vector, so those of its first element serve.
+  void write_gathers() {
+    for (const ValueId id : sweep_.gathers) {
+      if (!context_.is_vector_gather(id, span_)) continue;
+      declare_gather(context_, id, span_);
+      const auto scope = code_.block("");
+      code_.line("constexpr Index c = 0, j = 0;");
+      define(values_[id].operands);
+      write_gather(context_, id, span_);
     }
   }
 
@@ -139,7 +153,7 @@ class TileWriter {
 
   void write_vector() {
     std::vector<VectorStore> stores;
-    std::vector<ValueId> roots(gathered_.begin(), gathered_.end());
+    std::vector<ValueId> roots(collected_.begin(), collected_.end());
     for (const Store& store : sweep_.stores)
       roots.push_back(stores.emplace_back(context_, store, span_).value());
     for (const ValueId id : columns_)
@@ -148,7 +162,7 @@ class TileWriter {
       const auto rows = code_.repeat('c', kept_.vector);
       const auto elements = code_.repeat('j', span_.vector);
       define(roots);
-      for (const ValueId id : gathered_) {
+      for (const ValueId id : collected_) {
         code_.line("{}[{}][{}] = {};", tile_name(id), counter("u", span_.unroll),
                    counter("j", span_.vector), context_.use(id, span_));
       }
@@ -177,7 +191,7 @@ class TileWriter {
   std::vector<ValueId> rows_;
   std::vector<ValueId> columns_;
   std::set<ValueId>
-      gathered_;  ///< Operands of row reductions that are collected into a tile first.
+      collected_;  ///< Operands of row reductions that are collected into a tile first.
 };
 
 }  // namespace

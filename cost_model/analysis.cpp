@@ -97,15 +97,14 @@ class Analyser {
 
   /// Counts one stream's traffic and its cost in the load units. Returns its elements' bytes.
   double add(const Address& stream, double dram_share, bool from_shared) {
-    const Loop& fast = kernel_.fastest();
-    const Loop& slow = kernel_.slowest();
     const Access access = access_of(schedule_, kernel_, stream.buffer, stream.offset);
+    // The runs of a transposed tile lie along the slower loop.
+    const bool crosses =
+        access.run > 1 && !access.contiguous && access.rows_inner != kernel_.kept_fastest();
+    const Loop& fast = crosses ? kernel_.slowest() : kernel_.fastest();
+    const Loop& slow = crosses ? kernel_.fastest() : kernel_.slowest();
     const double size = size_of(schedule_.buffers[stream.buffer].type);
-    double bytes = size;
-    for (const Loop* loop : {&fast, &slow}) {
-      for (const Axis& axis : loop->axes)
-        bytes *= uses_axis(stream.offset, axis.id) ? at(axis.extent) : 1;
-    }
+    const double bytes = stream_bytes(schedule_, kernel_, stream, schedule_.domain.typical);
     const double near = stride_bytes(schedule_, stream.buffer, stream.offset, fast);
     const double far = stride_bytes(schedule_, stream.buffer, stream.offset, slow) *
                        static_cast<double>(slow.vector);
@@ -114,7 +113,8 @@ class Analyser {
     result_.moved_bytes += dram_share * bytes * std::clamp(near / size, 1.0, 32 / size) *
                            (dense ? 1 : std::max(1.02, std::sqrt(0.75 * kLine / run)));
 
-    const double lanes = std::min<double>(static_cast<double>(fast.threads), kWarpSize);
+    const i64 in_warp = crosses ? std::max<i64>(1, kWarpSize / slow.threads) : kWarpSize;
+    const auto lanes = static_cast<double>(std::min(fast.threads, in_warp));
     const double lines =
         std::min(lanes, std::ceil(lanes * static_cast<double>(fast.vector) * near / kLine));
     const double rows = std::max(1.0, kWarpSize / lanes * std::min(1.0, far / kLine));
@@ -166,6 +166,11 @@ class Analyser {
       if (step.number == 0 || !(held || (again && staged_)))
         wait = std::max(wait, cached ? kL2LatencyUs : kDramLatencyUs);
     }
+    for (const ValueId id : sweep.gathers) {
+      const Value& load = schedule_.values[id];
+      result_.needed_bytes += add({load.buffer, load.index[0]}, 1, false);
+    }
+    if (!sweep.gathers.empty()) wait += kDramLatencyUs;
     chain_us_ += wait * (staged_ ? 1.3 : steps_);
     for (const Store& store : sweep.stores)
       add_written(add({store.buffer, store.index[0]}, 1.08, kernel_.staging == Staging::FlatTile));
@@ -229,7 +234,7 @@ Analysis analyse(const LoweredKernel& lowered) { return Analyser(lowered).run();
 double stride_bytes(const Schedule& schedule, BufferId buffer, const Expr& offset,
                     const Loop& loop) {
   const std::optional<Expr> step =
-      loop.axes.empty() ? Expr(0) : stride_along(offset, loop.axes.back().id);
+      loop.axes.empty() ? Expr(0) : step_along(schedule, offset, loop.axes.back().id);
   if (!step || uses(*step, Atom::Kind::Axis) || uses(*step, Atom::Kind::Data)) return kLine;
   return std::abs(static_cast<double>(schedule.domain.usually(*step))) *
          size_of(schedule.buffers[buffer].type);

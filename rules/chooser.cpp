@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace redtune {
 namespace {
@@ -24,7 +25,8 @@ std::string decision_name(const std::string& kernel, const std::string& decision
 void Chooser::enter(const std::string& kernel) { prefix_ = decision_name(kernel, ""); }
 
 Choice Chooser::ask(const std::string& name, std::vector<Choice> choices, Choice usual) {
-  Decision decision{prefix_ + name, std::move(choices), std::move(usual)};
+  Decision decision{prefix_ + name, std::move(choices), std::move(usual),
+                    std::exchange(if_absent_, std::nullopt)};
   const Choice answer = policy_(decision);
   if (answer.index() != decision.taken.index())
     throw Refusal("{} cannot be {}", decision.name, to_string(answer));
@@ -63,12 +65,29 @@ bool Chooser::flag(const std::string& name, bool usual, const std::string& objec
   return yes;
 }
 
+bool Chooser::new_flag(const std::string& name, const std::string& objection) {
+  if_absent_ = "no";
+  return flag(name, true, objection);
+}
+
+i64 Chooser::new_number(const std::string& name, std::vector<i64> choices, i64 usual) {
+  if_absent_ = 1;
+  return number(name, std::move(choices), usual);
+}
+
 void Chooser::revise(const std::string& name, i64 value) {
   std::ranges::find(decisions_.rbegin(), decisions_.rend(), prefix_ + name, &Decision::name)
       ->taken = value;
 }
 
 Policy exactly(Config config) {
+  return [config = std::move(config)](const Decision& decision) {
+    const auto found = config.find(decision.name);
+    return found == config.end() ? decision.if_absent.value_or(decision.taken) : found->second;
+  };
+}
+
+Policy preferring(Config config) {
   return [config = std::move(config)](const Decision& decision) {
     const auto found = config.find(decision.name);
     return found == config.end() ? decision.taken : found->second;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct Decision {
   std::string name;
   std::vector<Choice> choices;  ///< Those worth trying, the least demanding first.
   Choice taken;                 ///< The rule's own pick, until a policy has spoken.
+  /// For a decision that released configs lack: the choice that keeps their meaning.
+  std::optional<Choice> if_absent = {};
 };
 
 using Policy = std::function<Choice(const Decision&)>;
@@ -46,6 +49,10 @@ class Chooser {
                      const std::string& usual);
   /// A yes or no. Where there is an objection, no is not even recorded.
   bool flag(const std::string& name, bool usual, const std::string& objection = "");
+  /// A yes or no that released configs lack, and for which they mean no. The default is yes.
+  bool new_flag(const std::string& name, const std::string& objection);
+  /// A number that released configs lack, and for which they mean 1.
+  i64 new_number(const std::string& name, std::vector<i64> choices, i64 usual);
   /// Records that a later rule has overridden a decision, which must have been taken.
   void revise(const std::string& name, i64 value);
 
@@ -56,14 +63,18 @@ class Chooser {
 
   Policy policy_;
   std::string prefix_;
+  std::optional<Choice> if_absent_;  ///< For the next decision.
   std::vector<Decision> decisions_;
 };
 
 /// The name under which a Config holds `kernel`'s `decision`.
 std::string decision_name(const std::string& kernel, const std::string& decision);
 
-/// Follows `config` to the letter; decisions that it lacks take their defaults.
+/// Follows a stored config to the letter. A decision that it lacks takes the choice that was made
+/// before the decision existed, or else its default.
 Policy exactly(Config config);
+/// Follows `config`, and takes the rules' defaults for all else.
+Policy preferring(Config config);
 /// Follows `config` as closely as the choices on offer allow.
 Policy nearest_to(Config config);
 

@@ -35,6 +35,21 @@ std::vector<Store> Rewriter::stores(std::vector<Store> stores) {
   return stores;
 }
 
+std::map<int, Expr> axes_at(const Store& store, const Shape& index) {
+  std::map<int, Expr> axes;
+  for (size_t i = 0; i < store.index.size(); ++i) {
+    if (const Atom* axis = store.index[i].as_atom()) axes[axis->id] = index[i];
+  }
+  return axes;
+}
+
+bool is_batch_axis(const Kernel& kernel, const Axis& axis) {
+  return std::ranges::any_of(kernel.stores, [&](const Store& store) {
+    return store.level == Level::Column &&
+           std::ranges::any_of(store.index, [&](const Expr& e) { return uses_axis(e, axis.id); });
+  });
+}
+
 bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner) {
   const std::optional<Expr> outer = exact_div(axis.extent, inner);
   if (!outer || *outer == 1 || *outer == 0 || inner == 1 || !surely_nonnegative(inner))

@@ -17,6 +17,9 @@ class Rewriter {
   Rewriter(Schedule& schedule, std::map<int, Expr> axes, Hook hook = {})
       : schedule_(schedule), axes_(std::move(axes)), hook_(std::move(hook)) {}
 
+  /// Makes `to` the result for `from`, whose operands are then not looked at.
+  void replace(ValueId from, ValueId to) { done_[from] = to; }
+
   ValueId value(ValueId id);
   Expr expr(const Expr& e);
   std::vector<Store> stores(std::vector<Store> stores);
@@ -27,6 +30,12 @@ class Rewriter {
   Hook hook_;
   std::map<ValueId, ValueId> done_;
 };
+
+/// What the axes of `store` are, where its buffer is read at `index`.
+std::map<int, Expr> axes_at(const Store& store, const Shape& index);
+
+/// Whether it is a kept axis along which the kernel's columns have separate results.
+bool is_batch_axis(const Kernel& kernel, const Axis& axis);
 
 /// Replaces an axis by two, the inner of extent `inner`. Fails unless that divides it.
 bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner);

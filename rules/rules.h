@@ -16,6 +16,14 @@ Schedule lower(const Workload& workload, const Target& target, Domain domain);
 /// Folds pointwise kernels and views into their consumers. Reductions and outputs stay.
 void auto_inline(Schedule& schedule, Chooser& choose);
 
+/// Splits an axis where a reshape has left a quotient of it in an index, so that the kernel can
+/// join those that see the same blocks.
+void split_axes(Schedule& schedule, Chooser& choose);
+
+/// Writes reductions over a few elements out as plain arithmetic in the kernels that read them,
+/// where that saves kernels.
+void unroll_short_axes(Schedule& schedule, Chooser& choose);
+
 /// Joins kernels that visit the same elements: sibling reductions, results broadcast back, groups
 /// of a row, rows with columns, and a maximum with its sum of exponentials.
 void merge_reductions(Schedule& schedule, Chooser& choose);
@@ -32,9 +40,21 @@ void align_iter_space(Schedule& schedule, Chooser& choose);
 /// Leaves a short innermost reduced axis to a second kernel, so that the first sums whole columns.
 void defer_inner_axis(Schedule& schedule, size_t k, Chooser& choose);
 
+/// For a kernel whose tensors run along different axes, makes one of those the innermost kept axis
+/// and the other the innermost swept one.
+void cross_axes(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Finishes a strip of the gathered rows' columns for all picks before the next strip, so that a
+/// row which is picked twice is still in L2.
+void strip_mine(Schedule& schedule, size_t k, Chooser& choose);
+
 /// Widens loads and stores, peeling heads and tails, or spanning rows that are narrower than a
 /// vector.
 void vectorize(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Widens the slower loop too where a tensor runs along it. Each thread then transposes a small
+/// tile in its registers.
+void vectorize_across(Schedule& schedule, size_t k, Chooser& choose);
 
 /// Splits the swept loop into private partial results and a combine across threads.
 void reduction_factoring(Schedule& schedule, size_t k, Chooser& choose);

@@ -20,14 +20,19 @@ struct KernelRule {
 };
 
 constexpr ProgramRule kAutoInline = {"AutoInline", auto_inline};
-constexpr std::array<ProgramRule, 3> kProgramRules = {{
+constexpr std::array<ProgramRule, 5> kProgramRules = {{
+    {"SplitAxes", split_axes},
+    {"UnrollShortAxes", unroll_short_axes},
     {"MergeReductions", merge_reductions},
     {"ProtectInPlace", protect_in_place},
     {"AlignIterSpace", align_iter_space},
 }};
-constexpr std::array<KernelRule, 9> kKernelRules = {{
+constexpr std::array<KernelRule, 12> kKernelRules = {{
     {"DeferInnerAxis", defer_inner_axis},
+    {"CrossAxes", cross_axes},
+    {"StripMine", strip_mine},
     {"Vectorize", vectorize},
+    {"VectorizeAcross", vectorize_across},
     {"ReductionFactoring", reduction_factoring},
     {"AutoBind", auto_bind},
     {"FlatTile", flat_tile},
@@ -129,10 +134,12 @@ Candidate Space::trace(const Policy& policy, const Observer& observer) const {
 }
 
 Candidate Space::usual() {
-  for (const Config& config : {Config{}, Config{{"fuse", "rows"}}, Config{{"fuse", "statistics"}},
-                               Config{{"fuse", "epilogues"}}}) {
-    if (std::optional<Candidate> candidate = try_build(exactly(config)))
-      return *std::move(candidate);
+  for (const auto policy : {preferring, exactly}) {
+    for (const Config& config : {Config{}, Config{{"fuse", "rows"}}, Config{{"fuse", "statistics"}},
+                                 Config{{"fuse", "epilogues"}}}) {
+      if (std::optional<Candidate> candidate = try_build(policy(config)))
+        return *std::move(candidate);
+    }
   }
   return build([](const Decision& decision) { return decision.choices.front(); });
 }
@@ -150,12 +157,18 @@ Candidate Space::sample(Random& random) {
 
 std::string summation_order(const Candidate& candidate) {
   std::string order;
-  for (const char* name : {"fuse", "running_max"}) {
-    if (const auto found = candidate.config.find(name); found != candidate.config.end())
-      order += to_string(found->second) + " ";
+  for (const std::string_view name : kStructuralDecisions) {
+    const auto found = candidate.config.find(name);
+    if (found != candidate.config.end() && found->second != Choice("no"))
+      order += fmt::format("{}={} ", name, to_string(found->second));
   }
-  for (const Kernel& kernel : candidate.schedule.kernels)
-    order += summation_order(lower_kernel(candidate.schedule, kernel));
+  for (const Kernel& kernel : candidate.schedule.kernels) {
+    const std::string own = summation_order(lower_kernel(candidate.schedule, kernel));
+    const auto crossed = candidate.config.find(decision_name(kernel.name, "cross_axes"));
+    const bool permuted =
+        !own.empty() && crossed != candidate.config.end() && crossed->second == Choice("yes");
+    order += own + (permuted ? "crossed" : "");
+  }
   return order;
 }
 

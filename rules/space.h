@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <random>
 
 #include "rules/rules.h"
@@ -62,6 +63,10 @@ class Space {
   Schedule inlined_;
   std::vector<Structure> structures_;
 };
+
+/// The decisions about the whole program that bear on how results are rounded.
+inline constexpr std::array<std::string_view, 5> kStructuralDecisions = {
+    "split_axes", "unroll_short", "fuse", "running_max", "gather_rows"};
 
 /// Equal for two schedules of a workload only if they round every result alike.
 std::string summation_order(const Candidate& candidate);

@@ -64,6 +64,16 @@ void Builder::add_to(Table& table, Entry entry, const Build& build) {
   table.entries.push_back(std::move(entry));
 }
 
+Candidate stored_candidate(const Workload& workload, const Table& table, const Entry& entry) {
+  Space space(workload, table.target, entry.domain);
+  if (!table.toolchain.redtune.starts_with("1.0.")) return space.build(exactly(entry.config));
+  for (const auto policy : {exactly, nearest_to}) {
+    if (std::optional<Candidate> candidate = space.try_build(policy(entry.config)))
+      return *std::move(candidate);
+  }
+  return space.usual();
+}
+
 Table compile_table(Table table, CompilePool& compilers) {
   const Workload workload = parse_workload(table.workload, table.definition);
   const std::vector<Entry> entries = std::exchange(table.entries, {});

@@ -57,6 +57,10 @@ class Builder {
   std::map<std::string, std::shared_future<Compiled>> binaries_;
 };
 
+/// The schedule of a stored entry. Throws a Refusal if its config is illegal, unless release 1.0
+/// stored it: a few programs have other kernels since, and get the nearest schedule.
+Candidate stored_candidate(const Workload& workload, const Table& table, const Entry& entry);
+
 /// The table with plans and cubins built from its entries' configs, as `import` needs.
 Table compile_table(Table table, CompilePool& compilers);
 

@@ -7,15 +7,14 @@ namespace redtune {
 namespace {
 
 constexpr std::array<std::string_view, 8> kOrdering = {
-    "fuse",         "running_max",     "defer_inner",
-    "vector_num",   "tree_reduce_num", "reduce_inner_num",
-    "grid_combine", "grid_reduce_num"};
+    "defer_inner",     "cross_axes",       "vector_num",   "cross_vector_num",
+    "tree_reduce_num", "reduce_inner_num", "grid_combine", "grid_reduce_num"};
 
 }  // namespace
 
 OrderConstraint::OrderConstraint(const Candidate& candidate) : name_(summation_order(candidate)) {
   for (const Kernel& kernel : candidate.schedule.kernels) {
-    std::vector<std::string> names = {"fuse", "running_max"};
+    std::vector<std::string> names(kStructuralDecisions.begin(), kStructuralDecisions.end());
     if (!candidate.schedule.values_of(kernel, Value::Kind::Reduce).empty()) {
       for (const std::string_view name : kOrdering)
         names.push_back(decision_name(kernel.name, std::string(name)));

@@ -54,6 +54,13 @@ template <class T, int N, int Bytes> struct Pack {
       load_piece(i, from + i * kPiece / sizeof(T));
   }
 
+  /// Loads `Count` elements, from number `first` on.
+  template <int Count> DEV void load_run(int first, const T* from) {
+    constexpr int kPerPiece = kPiece / sizeof(T);
+    UNROLL for (int i = 0; i < Count; i += kPerPiece)
+      load_piece((first + i) / kPerPiece, from + i);
+  }
+
   DEV auto operator[](int i) const {
     if constexpr (kNarrow<T>) {
       return widen_part<T>(word[i / kPerWord], i % kPerWord);
@@ -100,6 +107,15 @@ DEV void store(T* to, const Array<Wide, N>& values) {
   pack.assign(values);
   UNROLL for (int i = 0; i < pack.kWords / pack.kPieceWords; ++i)
     pack.store_piece(i, to + i * pack.kPiece / sizeof(T));
+}
+
+/// Stores `Count` of the values, from number `first` on.
+template <int Bytes, int Count, class T, class Wide, int N>
+DEV void store_run(T* to, const Array<Wide, N>& values, int first) {
+  Array<Wide, Count> run;
+  UNROLL for (int i = 0; i < Count; ++i)
+    run[i] = values[first + i];
+  store<Bytes>(to, run);
 }
 
 template <class T, class Wide> DEV void store_one(T* to, Wide value) {

@@ -1,13 +1,26 @@
 #include "ir/schedule/access.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace redtune {
 namespace {
 
 /// The stride along the innermost axis, or 0 if the loop has no vector.
-std::optional<Expr> vector_stride(const Expr& offset, const Loop& loop) {
-  return loop.vector == 1 ? Expr(0) : stride_along(offset, loop.axes.back().id);
+std::optional<Expr> vector_stride(const Schedule& schedule, const Expr& offset, const Loop& loop) {
+  return loop.vector == 1 ? Expr(0) : step_along(schedule, offset, loop.axes.back().id);
+}
+
+bool moves_by_data(const Schedule& schedule, const Expr& offset, int axis) {
+  std::vector<ValueId> indices;
+  for_each_atom(offset, [&](const Atom& atom) {
+    if (atom.kind == Atom::Kind::Data) indices.push_back(atom.id);
+  });
+  // A row's result is the same all along the row, but saying that it moves is safe.
+  return std::ranges::any_of(schedule.values.reachable(std::move(indices)), [&](ValueId id) {
+    return std::ranges::any_of(schedule.values[id].index,
+                               [&](const Expr& e) { return uses_axis(e, axis); });
+  });
 }
 
 /// `offset` at the first element of each vector, as a function of the vector's number.
@@ -25,6 +38,14 @@ Expr at_vector_starts(const Expr& offset, const Kernel& kernel) {
 
 }  // namespace
 
+bool moves_along(const Schedule& schedule, const Expr& offset, int axis) {
+  return uses_axis(offset, axis) || moves_by_data(schedule, offset, axis);
+}
+
+std::optional<Expr> step_along(const Schedule& schedule, const Expr& offset, int axis) {
+  return moves_by_data(schedule, offset, axis) ? std::nullopt : stride_along(offset, axis);
+}
+
 std::optional<i64> phase_of(const Schedule& schedule, BufferId buffer) {
   const Argument* argument = schedule.argument(buffer);
   if (argument == nullptr) return 0;
@@ -34,22 +55,27 @@ std::optional<i64> phase_of(const Schedule& schedule, BufferId buffer) {
 
 Access access_of(const Schedule& schedule, const Kernel& kernel, BufferId buffer,
                  const Expr& offset) {
-  const std::optional<Expr> across = vector_stride(offset, kernel.kept);
-  const std::optional<Expr> along = vector_stride(offset, kernel.swept);
+  const std::optional<Expr> across = vector_stride(schedule, offset, kernel.kept);
+  const std::optional<Expr> along = vector_stride(schedule, offset, kernel.swept);
   const int size = size_of(schedule.buffers[buffer].type);
   Access access;
   access.rows = across == 0 ? 1 : kernel.kept.vector;
   access.positions = along == 0 ? 1 : kernel.swept.vector;
-  access.rows_inner = across == 1 && (access.positions == 1 || along == access.rows);
-  access.contiguous = access.count() == 1 || access.rows_inner ||
-                      (along == 1 && (access.rows == 1 || across == access.positions));
+  access.rows_inner = across == 1 && (access.positions == 1 || along != 1);
+  // A vector that is not one run may still be a run for each row, or for each position.
+  const std::optional<Expr>& outer = access.rows_inner ? along : across;
+  const i64 inner_count = access.rows_inner ? access.rows : along == 1 ? access.positions : 1;
+  access.contiguous = inner_count == access.count() || (inner_count > 1 && outer == inner_count);
+  access.run = access.contiguous ? access.count() : outer ? inner_count : 1;
   access.bytes = size;
 
   const std::optional<i64> phase = phase_of(schedule, buffer);
-  if (!access.contiguous || !phase) return access;
+  if (access.run == 1 || !phase) return access;
   Expr start = at_vector_starts(offset, kernel) + *phase;
   if (along) start = start - kernel.phase() * *along;
-  const i64 aligned = std::gcd(known_divisor(start, schedule.domain.multiples), access.count());
+  i64 aligned = std::gcd(known_divisor(start, schedule.domain.multiples), access.run);
+  if (!access.contiguous)
+    aligned = std::gcd(aligned, known_divisor(*outer, schedule.domain.multiples));
   access.bytes = static_cast<int>(std::gcd(aligned * size, i64{kVectorBytes}));
   return access;
 }
@@ -68,11 +94,25 @@ std::vector<Address> streams_of(const Schedule& schedule, const Dataflow& flow) 
   for (const ValueId id : flow.loads())
     streams.push_back({schedule.values[id].buffer, schedule.values[id].index[0]});
   for (const Sweep& sweep : flow.sweeps()) {
+    for (const ValueId id : sweep.gathers)
+      streams.push_back({schedule.values[id].buffer, schedule.values[id].index[0]});
     for (const Store& store : sweep.stores) {
       if (store.level == Level::Element) streams.push_back({store.buffer, store.index[0]});
     }
   }
   return streams;
+}
+
+double stream_bytes(const Schedule& schedule, const Kernel& kernel, const Address& stream,
+                    const Point& point) {
+  double bytes = size_of(schedule.buffers[stream.buffer].type);
+  for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
+    for (const Axis& axis : loop->axes) {
+      if (moves_along(schedule, stream.offset, axis.id))
+        bytes *= static_cast<double>(evaluate(axis.extent, point));
+    }
+  }
+  return bytes;
 }
 
 std::optional<Address> main_stream(const Schedule& schedule, const Kernel& kernel) {
@@ -82,17 +122,35 @@ std::optional<Address> main_stream(const Schedule& schedule, const Kernel& kerne
   std::optional<Address> best;
   double most = -1;
   for (const Address& stream : streams_of(schedule, Dataflow(schedule, kernel))) {
-    double bytes = size_of(schedule.buffers[stream.buffer].type);
-    for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
-      for (const Axis& axis : loop->axes) {
-        if (uses_axis(stream.offset, axis.id))
-          bytes *= static_cast<double>(evaluate(axis.extent, middle));
-      }
-    }
+    const double bytes = stream_bytes(schedule, kernel, stream, middle);
     if (bytes > most) best = stream;
     most = std::max(most, bytes);
   }
   return best;
+}
+
+std::optional<Crossing> crossing_stream(const Schedule& schedule, const Kernel& kernel) {
+  constexpr double kLeastShare = 1.0 / 8;  // Of the main stream's bytes.
+  if (kernel.fastest().axes.empty() || kernel.kept.axes.size() + kernel.swept.axes.size() < 2)
+    return std::nullopt;
+  const Point middle = schedule.signature->middle();
+  const int fastest = kernel.fastest().axes.back().id;
+  std::optional<Crossing> best;
+  double most = 0;
+  double most_crossing = 0;
+  for (const Address& stream : streams_of(schedule, Dataflow(schedule, kernel))) {
+    const double bytes = stream_bytes(schedule, kernel, stream, middle);
+    most = std::max(most, bytes);
+    if (bytes <= most_crossing || !uses_axis(stream.offset, fastest)) continue;
+    for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
+      for (const Axis& axis : loop->axes) {
+        if (axis.id == fastest || step_along(schedule, stream.offset, axis.id) != 1) continue;
+        best = {stream, axis};
+        most_crossing = bytes;
+      }
+    }
+  }
+  return most_crossing >= kLeastShare * most ? best : std::nullopt;
 }
 
 }  // namespace redtune

@@ -12,7 +12,9 @@ struct Access {
   i64 positions = 1;        ///< Distinct addresses along the sweep.
   bool rows_inner = false;  ///< Neighbouring rows, not positions, are neighbours in memory.
   bool contiguous = false;  ///< The addresses form one run.
-  int bytes = 1;            ///< The widest piece that is sure to be aligned.
+  /// Neighbours in memory that it has, which are all of them if it is contiguous.
+  i64 run = 1;
+  int bytes = 1;  ///< The widest piece that is sure to be aligned.
 
   i64 count() const { return rows * positions; }
 };
@@ -32,10 +34,27 @@ struct Address {
   Expr offset = 0;
 };
 
+/// Whether `offset` changes along `axis`, by itself or through an index that is read from data.
+bool moves_along(const Schedule& schedule, const Expr& offset, int axis);
+
+/// How far `offset` moves for one step along `axis`. Nothing if that varies, or depends on data.
+std::optional<Expr> step_along(const Schedule& schedule, const Expr& offset, int axis);
+
+/// The bytes that a stream moves at `point`, counting each of its elements once.
+double stream_bytes(const Schedule& schedule, const Kernel& kernel, const Address& stream,
+                    const Point& point);
+
 /// The loads and stores that the sweeps make for each element.
 std::vector<Address> streams_of(const Schedule& schedule, const Dataflow& flow);
 
 /// The stream that moves the most bytes, and so decides the kernel's layout.
 std::optional<Address> main_stream(const Schedule& schedule, const Kernel& kernel);
+
+/// A heavy stream that is contiguous along another axis than the main one.
+struct Crossing {
+  Address stream;
+  Axis axis;
+};
+std::optional<Crossing> crossing_stream(const Schedule& schedule, const Kernel& kernel);
 
 }  // namespace redtune

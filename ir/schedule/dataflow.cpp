@@ -10,7 +10,8 @@ bool moves_with(const Expr& e, const Loop& loop) {
   return std::ranges::any_of(loop.axes, [&](const Axis& axis) { return uses_axis(e, axis.id); });
 }
 
-Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel) : schedule_(schedule) {
+Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel)
+    : schedule_(schedule), gathers_(kernel.gathers) {
   for (const ValueId id : schedule.values_of(kernel)) {
     const Value& value = schedule.values[id];
     Facts& facts = facts_[id] = infer(value, kernel);
@@ -63,7 +64,11 @@ void Dataflow::fill(Sweep& sweep) {
        schedule_.values.reachable(roots, [&](ValueId v) { return !varies_in_row(v); })) {
     (varies_in_row(id) ? sweep.values : sweep.row_inputs).push_back(id);
     const Value& value = schedule_.values[id];
-    if (!varies_in_row(id) || value.kind != Kind::Load || !value.operands.empty()) continue;
+    if (!varies_in_row(id) || value.kind != Kind::Load) continue;
+    if (!value.operands.empty()) {
+      if (gathers_ == Gathers::ByVector) sweep.gathers.push_back(id);
+      continue;
+    }
     sweep.loads.push_back(id);
     if (std::ranges::count(loads_, id) == 0) loads_.push_back(id);
   }

@@ -13,6 +13,7 @@ struct Sweep {
   std::vector<Store> stores;        ///< Of elements and groups.
   std::vector<ValueId> values;      ///< All that it computes for each element, operands first.
   std::vector<ValueId> loads;       ///< Those values that are loads at addresses known beforehand.
+  std::vector<ValueId> gathers;     ///< Those at addresses from data, if they count as streams.
   std::vector<ValueId> row_inputs;  ///< Values that it needs once a row.
 };
 
@@ -42,6 +43,7 @@ class Dataflow {
   void fill(Sweep& sweep);
 
   const Schedule& schedule_;
+  Gathers gathers_;
   std::map<ValueId, Facts> facts_;
   std::vector<Sweep> sweeps_;
   std::vector<ValueId> loads_;

@@ -69,7 +69,8 @@ struct OneTile {};
 /// A few blocks stay resident and loop over the tiles, so that a reduction across rows leaves only
 /// a few partial results for each column. The rows must fit in registers.
 struct Resident {
-  Axis part;  ///< Numbers those partial results.
+  Axis part;        ///< Numbers those partial results.
+  i64 batches = 1;  ///< The rows take turns at belonging to so many separate results.
 };
 }  // namespace rows
 using Rows = std::variant<rows::OneTile, rows::Resident>;
@@ -142,6 +143,14 @@ enum class Folding : std::uint8_t {
   Compensated,
 };
 
+/// How loads at addresses that come from data are made.
+enum class Gathers : std::uint8_t {
+  ByElement,  ///< One at a time, with no say in the kernel's layout.
+  /// They count as streams. Where an index holds for a whole vector, it is computed and checked
+  /// once, and the vector is loaded in one piece.
+  ByVector,
+};
+
 /// For each kept position (a "row") a kernel sweeps the other axes once or more. Each sweep updates
 /// reducers and stores elements, and later sweeps may use what earlier ones reduced.
 struct Kernel {
@@ -152,6 +161,7 @@ struct Kernel {
   i64 group = 0;  ///< Swept positions in a group, if any Reduce is at Level::Group.
 
   Lanes lanes = Lanes::AlongRows;
+  Gathers gathers = Gathers::ByElement;
   Rows rows = {};
   Tail tail = {};
   Staging staging = Staging::Direct;

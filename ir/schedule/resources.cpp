@@ -100,6 +100,7 @@ i64 estimate_registers(const LoweredKernel& lowered) {
       else
         passing += words;
     }
+    for (const ValueId id : sweep->vector_gathers) passing += words_of(lowered, id);
     busiest = std::max(busiest, passing);
   }
   for (const RowLoopStep* loop : lowered.all<RowLoopStep>()) {

@@ -31,8 +31,9 @@ class StepPrinter {
       if (!read.held) streamed.push_back(read.load);
     }
     const Sweep& work = lowered_.work_of(step);
-    std::vector<std::string> parts = {list("read", streamed), list("update", work.reductions),
-                                      list("write", work.stores)};
+    std::vector<std::string> parts = {list("read", streamed),
+                                      list("gather vectors of", step.vector_gathers),
+                                      list("update", work.reductions), list("write", work.stores)};
     std::erase(parts, "");
     return fmt::format("sweep: {}", fmt::join(parts, "; "));
   }

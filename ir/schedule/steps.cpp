@@ -64,6 +64,15 @@ class StepPlanner {
     return false;
   }
 
+  bool is_vector_gather(ValueId id) const {
+    const Value& load = schedule_.values[id];
+    const Access access = access_of(schedule_, kernel_, load.buffer, load.index[0]);
+    const std::vector<ValueId> needs = schedule_.values.reachable({id});
+    return access.contiguous && access.count() > 1 && std::ranges::none_of(needs, [&](ValueId v) {
+             return schedule_.values[v].level == Level::Group;
+           });
+  }
+
   void add_loads(std::vector<ValueId> loads, bool row_ends = false) {
     if (!loads.empty()) steps_.emplace_back(LoadStep{std::move(loads), row_ends});
   }
@@ -106,6 +115,7 @@ class StepPlanner {
                       })};
       for (const ValueId id : work.loads)
         sweep.reads.push_back({id, is_held(id), !read.insert(id).second});
+      sweep.vector_gathers = those(work.gathers, [&](ValueId id) { return is_vector_gather(id); });
       const i64 bytes = sweep.state_bytes = joint_state_bytes(schedule_, sweep.row_reductions);
       steps_.emplace_back(std::move(sweep));
       if (bytes == 0) continue;

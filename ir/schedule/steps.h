@@ -40,6 +40,8 @@ struct SweepStep {
   std::vector<Read> reads;
   std::vector<ValueId> row_reductions;  ///< They share one state.
   i64 state_bytes = 0;
+  std::vector<ValueId> vector_gathers =
+      {};  ///< Loaded a vector at a time, once their index is known.
 };
 
 /// Merges the states that the threads of a row have after sweep `sweep`: within warps, then across

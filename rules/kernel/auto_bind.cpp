@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "ir/schedule/dataflow.h"
 #include "rules/kernel/tiling_limits.h"
@@ -30,12 +31,19 @@ void bind_threads(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
   }
 }
 
+/// The innermost kept axes, where a kernel's columns have a result for each of their positions.
+Loop batch_of(const Kernel& kernel) {
+  Loop batch{kernel.kept.axes};
+  std::erase_if(batch.axes, [&](const Axis& axis) { return !is_batch_axis(kernel, axis); });
+  return batch;
+}
+
 void unroll_rows(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
   constexpr i64 kMostRows = 8;
   // Rows that peel differently would each need their own bounds.
   const bool peels_alike = !moves_with(kernel.phase(), kernel.kept);
   const i64 limit =
-      peels_alike
+      peels_alike && batch_of(kernel).axes.empty()
           ? std::clamp<i64>(kMaxElementsPerThread / elements_per_thread(kernel), 1, kMostRows)
           : 1;
   const i64 useful = ceil_div(schedule.domain.highest(kernel.kept.vectors()), kernel.kept.threads);
@@ -50,6 +58,7 @@ void unroll_rows(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
 }
 
 /// A few resident blocks walk all rows, so that each leaves only one partial result a column.
+/// Their stride through the rows is a multiple of the batches, so a thread stays in its batch.
 void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
   const i64 per_sm = std::max<i64>(1, schedule.target->threads_per_sm / kernel.threads());
@@ -57,12 +66,27 @@ void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
   std::erase_if(choices, [&](i64 n) { return n > per_sm; });
   const i64 blocks = schedule.target->sm_count *
                      choose.number("resident_blocks", choices, std::min<i64>(per_sm / 2, 2));
-  kernel.kept.grid = min(kernel.kept.tiles(), blocks);
+  Loop results = batch_of(kernel);
+  const i64 batches = results.extent().constant_term();
+  const i64 period = batches / std::gcd(batches, kernel.kept.threads);
+  const Expr periods =
+      ceil_div(min(kernel.kept.tiles(), std::max(blocks / period, i64{1}) * period), period);
+  kernel.kept.grid = periods * period;
   kernel.kept.serial = true;
+
   const Axis part = schedule.new_axis(kernel.kept.grid * kernel.kept.threads);
-  kernel.rows = rows::Resident{part};
-  merge_in_second_kernel(schedule, k, Level::Column, Loop(kernel.swept), part,
+  const Axis part_of_batch =
+      batches == 1 ? part : schedule.new_axis(periods * (period * kernel.kept.threads / batches));
+  const Expr own_place = part.variable() * kernel.swept.extent() +
+                         dot(kernel.swept.variables(), dense_strides(kernel.swept.extents()));
+  kernel.rows = rows::Resident{part, batches};
+  results.axes.insert(results.axes.end(), kernel.swept.axes.begin(), kernel.swept.axes.end());
+  merge_in_second_kernel(schedule, k, Level::Column, results, part_of_batch,
                          part.extent * kernel.swept.extent());
+  // That is the same place, but needs no row of the thread's to name the batch.
+  for (Store& store : schedule.kernels[k].stores) {
+    if (store.level == Level::Column) store.index = {own_place};
+  }
 }
 
 }  // namespace

@@ -33,9 +33,10 @@ i64 additions_in_row(const Kernel& kernel, const Domain& domain, i64 length) {
 }
 
 /// A resident thread adds one of its rows after the other.
-i64 additions_in_column(const Kernel& kernel, const Domain& domain, i64 rows) {
-  const i64 blocks = std::max<i64>(1, domain.highest(kernel.kept.grid));
-  return std::min(ceil_div(rows, blocks * kernel.kept.tile()), kMaxI32) * kernel.kept.unroll;
+i64 additions_in_column(const Kernel& kernel, const Domain& domain, i64 length) {
+  const i64 threads = domain.highest(kernel.kept.grid) * kernel.kept.tile() /
+                      std::get<rows::Resident>(kernel.rows).batches;
+  return std::min(ceil_div(length, std::max<i64>(1, threads)), kMaxI32) * kernel.kept.unroll;
 }
 
 /// Looks at the ends of the range of `terms`, and at doublings between them.
@@ -56,17 +57,19 @@ void compensate(Schedule& schedule, size_t k, Chooser& /*choose*/) {
   const Domain domain =
       schedule.signature->is_invariant() ? Domain::any(*schedule.signature) : schedule.domain;
   const std::vector<ValueId> reductions = schedule.values_of(kernel, Value::Kind::Reduce);
-  const auto needs_it = [&](Level level, const Loop& loop, auto additions) {
+  const auto needs_it = [&](Level level, const Expr& terms, auto additions) {
     return std::ranges::any_of(reductions,
                                [&](ValueId id) {
                                  return schedule.values[id].level == level &&
                                         accumulates_error(schedule.values[id]);
                                }) &&
-           exceeds_the_bound(domain, loop.extent(),
-                             [&](i64 n) { return additions(kernel, domain, n); });
+           exceeds_the_bound(domain, terms, [&](i64 n) { return additions(kernel, domain, n); });
   };
-  if (needs_it(Level::Row, kernel.swept, additions_in_row) ||
-      needs_it(Level::Column, kernel.kept, additions_in_column))
+  const auto* resident = std::get_if<rows::Resident>(&kernel.rows);
+  if (needs_it(Level::Row, kernel.swept.extent(), additions_in_row) ||
+      (resident != nullptr &&
+       needs_it(Level::Column, floor_div(kernel.kept.extent(), resident->batches),
+                additions_in_column)))
     kernel.folding = Folding::Compensated;
 }
 

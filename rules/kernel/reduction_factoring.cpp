@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ir/schedule/dataflow.h"
+#include "ir/schedule/access.h"
 #include "rules/kernel/tiling_limits.h"
 #include "rules/rules.h"
 
@@ -36,6 +36,9 @@ std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_
 i64 usual_lanes(const Schedule& schedule, const Kernel& kernel, i64 vectors) {
   const i64 rows = std::max<i64>(1, schedule.domain.usually(kernel.kept.vectors()));
   const i64 to_fill_gpu = i64{schedule.target->sm_count} * 512 / rows;
+  // A warp that transposes should be as tall as it is wide.
+  if (kernel.kept.vector > 1 && kernel.swept.vector > 1 && crossing_stream(schedule, kernel))
+    return std::min<i64>(vectors, 8);
   if (kernel.kept_fastest())
     return std::min(
         {std::max(to_fill_gpu, vectors / 256), vectors / 2, 256 / std::min<i64>(rows, 8)});

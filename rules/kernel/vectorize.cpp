@@ -88,7 +88,7 @@ class Vectorizer {
   Expr row_phase(i64 width) const {
     const std::optional<i64> phase = phase_of(schedule_, main_.buffer);
     if (!phase || schedule_.signature->is_invariant() ||
-        stride_along(main_.offset, inner().id) != 1)
+        stride_along(main_.offset, inner().id) != 1 || uses(main_.offset, Atom::Kind::Data))
       return 0;
     const Expr start = Rewriter(schedule_, {{inner().id, 0}}).expr(main_.offset) + *phase;
     const auto remainder = [&](i64 n) { return n - floor_div(n, width) * width; };
@@ -113,6 +113,7 @@ class Vectorizer {
 
   std::string objection_to_spanning() {
     constexpr i64 kMostBytes = 128;
+    if (uses(main_.offset, Atom::Kind::Data)) return "the rows are gathered";
     if (kernel_.kept.axes.empty() || kernel_.swept.axes.size() != 1 ||
         !inner().extent.is_constant() || kernel_.group > 0 || kernel_.has_stores(Level::Column)) {
       return "the rows are not of one fixed width";

@@ -61,10 +61,15 @@ CinnTile cinn_tile(const CinnProblem& problem, i64 sm_count) {
 
 Candidate cinn_default(Space& space) {
   // CINN has no running maximum, and does not join rows with groups or columns.
-  Config config = {{"running_max", "no"}, {"defer_inner", "no"}, {"grid_combine", "none"}};
+  Config config = {{"running_max", "no"},
+                   {"defer_inner", "no"},
+                   {"grid_combine", "none"},
+                   {"unroll_short", "no"},
+                   {"cross_axes", "no"}};
   Candidate usual = space.usual();
+  const Choice& fuse = usual.config.at("fuse");
   config["fuse"] =
-      usual.config.at("fuse") == Choice("all") ? Choice("rows") : usual.config.at("fuse");
+      fuse == Choice("epilogues") || fuse == Choice("statistics") ? fuse : Choice("rows");
   const std::optional<Candidate> plain = space.try_build(nearest_to(config));
   if (!plain) return usual;
   config["fuse"] = plain->config.at("fuse");
@@ -91,6 +96,7 @@ Candidate cinn_default(Space& space) {
                         {"reduce_inner_num", 1},
                         {"defer_inner", "no"},
                         {"span_rows", "no"},
+                        {"cross_vector_num", 1},
                         {"flat_tile", "no"}};
     for (const auto& [name, choice] : own) config[decision_name(kernel.name, name)] = choice;
   }

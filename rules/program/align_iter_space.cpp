@@ -11,7 +11,7 @@ using Kind = Value::Kind;
 
 /// The size of a step along `axis`. Axes that do not move the offset count as the outermost.
 i64 step_of(const Schedule& schedule, const Expr& offset, const Axis& axis) {
-  const std::optional<Expr> stride = stride_along(offset, axis.id);
+  const std::optional<Expr> stride = step_along(schedule, offset, axis.id);
   if (!stride || uses(*stride, Atom::Kind::Axis) || uses(*stride, Atom::Kind::Data))
     return kMaxI64 - 1;
   // Dims count as at least 2, so that a dim of 1 does not tie an outer axis with an inner one.
@@ -61,6 +61,18 @@ void align_pointwise(Schedule& schedule, Kernel& kernel) {
   kernel.kept.axes.pop_back();
 }
 
+/// Whether some index that is read from data picks a contiguous run of elements.
+bool gathers_rows(const Schedule& schedule, const Kernel& kernel) {
+  return std::ranges::any_of(schedule.values_of(kernel, Kind::Load), [&](ValueId id) {
+    const Value& load = schedule.values[id];
+    const auto runs_along = [&](const Axis& axis) {
+      return step_along(schedule, load.index[0], axis.id) == 1;
+    };
+    return !load.operands.empty() && (std::ranges::any_of(kernel.kept.axes, runs_along) ||
+                                      std::ranges::any_of(kernel.swept.axes, runs_along));
+  });
+}
+
 }  // namespace
 
 void align_kernel(Schedule& schedule, Kernel& kernel) {
@@ -70,6 +82,8 @@ void align_kernel(Schedule& schedule, Kernel& kernel) {
   }
   const Expr offset = main_stream(schedule, kernel).value_or(Address{}).offset;
   sort_axes(schedule, kernel.kept, offset);
+  std::ranges::stable_partition(kernel.kept.axes,
+                                [&](const Axis& axis) { return !is_batch_axis(kernel, axis); });
   if (kernel.group == 0) sort_axes(schedule, kernel.swept, offset);
   merge_axes(schedule, kernel, kernel.kept.axes);
   merge_axes(schedule, kernel, kernel.swept.axes);
@@ -83,7 +97,7 @@ void align_kernel(Schedule& schedule, Kernel& kernel) {
   kernel.lanes = across ? Lanes::AcrossRows : Lanes::AlongRows;
 }
 
-void align_iter_space(Schedule& schedule, Chooser& /*choose*/) {
+void align_iter_space(Schedule& schedule, Chooser& choose) {
   const auto flatten = [&](const Value& value) -> std::optional<ValueId> {
     if (value.kind != Kind::Load) return std::nullopt;
     return schedule.load(value.buffer, {schedule.offset(value.buffer, value.index)});
@@ -93,7 +107,14 @@ void align_iter_space(Schedule& schedule, Chooser& /*choose*/) {
     for (Store& store : kernel.stores) store.index = {schedule.offset(store.buffer, store.index)};
   }
   for (Buffer& buffer : schedule.buffers) buffer.strides = {1};
-  for (Kernel& kernel : schedule.kernels) align_kernel(schedule, kernel);
+  const auto gathers = [&](const Kernel& kernel) { return gathers_rows(schedule, kernel); };
+  const bool by_vector = choose.new_flag(
+      "gather_rows",
+      std::ranges::any_of(schedule.kernels, gathers) ? "" : "no gather reads whole rows");
+  for (Kernel& kernel : schedule.kernels) {
+    if (by_vector && gathers(kernel)) kernel.gathers = Gathers::ByVector;
+    align_kernel(schedule, kernel);
+  }
 }
 
 }  // namespace redtune

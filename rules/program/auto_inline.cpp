@@ -37,15 +37,6 @@ bool is_tangled(const Shape& index, Range factors) {
   });
 }
 
-/// What the axes of `store` are, where its buffer is read at `index`.
-std::map<int, Expr> axes_at(const Store& store, const Shape& index) {
-  std::map<int, Expr> axes;
-  for (size_t i = 0; i < store.index.size(); ++i) {
-    if (const Atom* axis = store.index[i].as_atom()) axes[axis->id] = index[i];
-  }
-  return axes;
-}
-
 /// The lowered kernel that fills one buffer.
 struct Stage {
   const Store* store = nullptr;

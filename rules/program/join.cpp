@@ -13,6 +13,7 @@ using Kind = Value::Kind;
 using AxisSet = std::set<int>;
 
 constexpr i64 kLargestGroup = 512;
+constexpr i64 kMostBatches = 1024;  // Each leaves at least one partial result for each column.
 
 std::vector<Axis> axes_of(const Kernel& kernel) {
   std::vector<Axis> axes = kernel.kept.axes;
@@ -116,6 +117,24 @@ class Joiner {
     });
   }
 
+  /// The kept axes that `reduced` leaves form the batch, which all of a kernel's columns share.
+  std::optional<Join> classify_columns(const AxisSet& reduced) {
+    rows_become_ = Level::Column;
+    if (Dataflow(schedule_, guest_).sweeps().size() != 1 || guest_.has_stores(Level::Element))
+      return std::nullopt;
+    Expr batches = 1;
+    for (const Axis& axis : host_.kept.axes) {
+      const bool in_batch = !reduced.contains(axis.id);
+      if (host_.has_stores(Level::Column) && in_batch != is_batch_axis(host_, axis))
+        return std::nullopt;
+      if (in_batch) batches = batches * axis.extent;
+    }
+    if (batches == 1) return Join::Column;
+    return batches.is_constant() && Range{2, kMostBatches}.contains(batches.constant_term())
+               ? std::optional(Join::BatchColumn)
+               : std::nullopt;
+  }
+
   std::optional<Join> classify() {
     const AxisSet all = image_of(axes_of(guest_));
     const AxisSet reduced = image_of(guest_.swept.axes);
@@ -128,12 +147,8 @@ class Joiner {
     if (!everywhere || guest_.group > 0 || guest_.has_stores(Level::Column)) return std::nullopt;
     if (reduced == ids_of(host_.swept.axes)) return Join::Sweep;
     if (!host_sweeps_along_memory()) return std::nullopt;
-    if (reduced == ids_of(host_.kept.axes) && !reduced.empty()) {
-      rows_become_ = Level::Column;
-      const bool simple =
-          Dataflow(schedule_, guest_).sweeps().size() == 1 && !guest_.has_stores(Level::Element);
-      return simple ? std::optional(Join::Column) : std::nullopt;
-    }
+    if (!reduced.empty() && std::ranges::includes(ids_of(host_.kept.axes), reduced))
+      return classify_columns(reduced);
     const Axis& inner = host_.swept.axes.back();
     const i64 size = inner.extent.is_constant() ? inner.extent.constant_term() : 0;
     if (reduced != AxisSet{inner.id} || !is_power_of_two(size) || size > kLargestGroup ||

@@ -6,10 +6,11 @@ namespace redtune {
 
 /// Where a guest kernel's work lands in its host.
 enum class Join : std::uint8_t {
-  Epilogue,  ///< Pointwise work on the host's results.
-  Sweep,     ///< Work on the same rows and the same elements.
-  Group,     ///< A reduction over short runs of the host's rows.
-  Column,    ///< A reduction across the host's rows.
+  Epilogue,     ///< Pointwise work on the host's results.
+  Sweep,        ///< Work on the same rows and the same elements.
+  Group,        ///< A reduction over short runs of the host's rows.
+  Column,       ///< A reduction across the host's rows.
+  BatchColumn,  ///< The same for each batch of the host's rows apart.
 };
 
 /// One kernel that does the work of both, if they touch the same data and `guest`'s axes can be

@@ -1,3 +1,5 @@
+#include "rules/program/merge_reductions.h"
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -18,19 +20,29 @@ struct Fusion {
   const char* name = nullptr;
   size_t sweeps = 0;                ///< That a kernel may have after it has taken in another's.
   bool groups_and_columns = false;  ///< Reductions over other axes may join a row's.
+  bool batches = false;             ///< So may columns under a batch axis.
+  /// Large kernels join each other before small ones join anything, so that a tiny reduction cannot
+  /// come between two that read the same rows.
+  bool large_first = false;
 };
 
 constexpr size_t kAny = std::numeric_limits<size_t>::max();
 /// Each includes those before it.
-constexpr std::array<Fusion, 4> kFusions = {
-    {{"epilogues", 0}, {"statistics", 1}, {"rows", kAny}, {"all", kAny, true}}};
+constexpr std::array<Fusion, 6> kFusions = {{{"epilogues", 0},
+                                             {"statistics", 1},
+                                             {"rows", kAny},
+                                             {"all", kAny, true},
+                                             {"batches", kAny, true, true},
+                                             {"large_first", kAny, true, true, true}}};
 
 /// Each pass makes joins of one more kind, so that a cheap one is never lost to a dearer one.
-constexpr std::array kPasses = {Join::Epilogue, Join::Sweep, Join::Group, Join::Column};
+constexpr std::array kPasses = {Join::Epilogue, Join::Sweep, Join::Group, Join::Column,
+                                Join::BatchColumn};
 
 constexpr size_t kNeighbourhood = 24;  // Kernels on either side that one may join.
 constexpr size_t kMostReductions = 12;
 constexpr size_t kMostValues = 1000;
+constexpr double kSmallShare = 1.0 / 16;  // Of the positions that the largest kernel visits.
 
 class Merger {
  public:
@@ -38,10 +50,11 @@ class Merger {
       : schedule_(std::move(schedule)), fusion_(fusion), online_(online) {
     for (Kernel& kernel : std::exchange(schedule_.kernels, {}))
       slots_.push_back(enter(std::move(kernel)));
-    for (size_t pass = 0; pass < kPasses.size(); ++pass) {
-      while (merge_pass(pass)) {
-      }
-    }
+    for (const Slot& slot : slots_) large_ = std::max(large_, kSmallShare * slot.positions);
+    if (fusion.large_first) merge_all(large_);
+    merge_all(0);
+    large_kernels_ =
+        std::ranges::count_if(slots_, [&](const Slot& slot) { return slot.positions >= large_; });
     for (Slot& slot : slots_) {
       slot.kernel.name = fmt::format("k{}", schedule_.kernels.size());
       schedule_.kernels.push_back(std::move(slot.kernel));
@@ -49,6 +62,10 @@ class Merger {
   }
 
   const Schedule& result() const { return schedule_; }
+  bool improves_on(const Merger& other) const {
+    return fusion_.large_first ? large_kernels_ < other.large_kernels_
+                               : schedule_.kernels.size() < other.schedule_.kernels.size();
+  }
   bool went_online() const { return went_online_; }
 
  private:
@@ -56,6 +73,7 @@ class Merger {
     Kernel kernel;
     int id = 0;  ///< A merged kernel gets a new one.
     std::set<BufferId> reads;
+    double positions = 1;  ///< That it visits, at the middle of the job's shapes.
   };
 
   Slot enter(Kernel kernel) {
@@ -63,12 +81,25 @@ class Merger {
     for (const ValueId id : schedule_.values_of(slot.kernel, Kind::Load))
       slot.reads.insert(schedule_.values[id].buffer);
     for (const BufferId buffer : slot.reads) ++readers_[buffer];
+    for (const Loop* loop : {&slot.kernel.kept, &slot.kernel.swept}) {
+      for (const Axis& axis : loop->axes)
+        slot.positions *= static_cast<double>(evaluate(axis.extent, middle_));
+    }
     return slot;
   }
 
-  bool merge_pass(size_t pass) {
+  /// Only kernels of at least `fewest_positions` take in others.
+  void merge_all(double fewest_positions) {
+    for (size_t pass = 0; pass < kPasses.size(); ++pass) {
+      while (merge_pass(pass, fewest_positions)) {
+      }
+    }
+  }
+
+  bool merge_pass(size_t pass, double fewest_positions) {
     const size_t before = slots_.size();
     for (size_t host = 0; host < slots_.size(); ++host) {
+      if (slots_[host].positions < fewest_positions) continue;
       size_t guest = host - std::min(host, kNeighbourhood);
       while (host < slots_.size() && guest < std::min(slots_.size(), host + kNeighbourhood)) {
         if (guest == host || !merge(host, guest, pass)) ++guest;
@@ -102,6 +133,7 @@ class Merger {
       case Join::Group: return fusion_.groups_and_columns;
       // A column's partial sums follow the number of rows, which an invariant order must not.
       case Join::Column: return fusion_.groups_and_columns && !schedule_.signature->is_invariant();
+      case Join::BatchColumn: return fusion_.batches && allows(Join::Column);
     }
     return false;
   }
@@ -157,6 +189,9 @@ class Merger {
   Fusion fusion_;
   bool online_;
   bool went_online_ = false;
+  Point middle_ = schedule_.signature->middle();
+  double large_ = 0;  ///< The positions from which a kernel counts as large.
+  std::ptrdiff_t large_kernels_ = 0;
   std::vector<Slot> slots_;
   int slot_count_ = 0;
   std::map<BufferId, int> readers_;
@@ -178,13 +213,17 @@ bool starves_the_gpu(const Schedule& schedule) {
 
 }  // namespace
 
+size_t fewest_kernels(const Schedule& schedule) {
+  return Merger(schedule, kFusions.back(), true).result().kernels.size();
+}
+
 void merge_reductions(Schedule& schedule, Chooser& choose) {
   std::vector<Option> levels;
   std::vector<Merger> mergers;
   std::string usual;
   for (size_t i = 0; i < kFusions.size(); ++i) {
     const Schedule& merged = mergers.emplace_back(schedule, kFusions.at(i), true).result();
-    const bool gains = i == 0 || merged.kernels.size() < mergers[i - 1].result().kernels.size();
+    const bool gains = i == 0 || mergers[i].improves_on(mergers[i - 1]);
     levels.push_back({kFusions.at(i).name, gains ? "" : "it joins no more than the level below"});
     if (gains && (i == 0 || !starves_the_gpu(merged))) usual = kFusions.at(i).name;
   }

@@ -77,6 +77,10 @@ TEST_P(RandomPrograms, MatchTheReference) {
         << fmt::format("{} at {}\n{}\n{}", draw.general ? "general" : "tuned", draw.program.point,
                        draw.program.job, to_string(draw.candidate.config));
     coverage.add(draw.candidate.schedule);
+    for (const auto& [name, choice] : draw.candidate.config) {
+      if ((name == "unroll_short" || name == "split_axes") && choice == Choice("yes"))
+        coverage.traits.insert(name);
+    }
   }
   fmt::print("{} programs used {} of {} operations, {} of {} reducers, and: {}\n", count,
              coverage.ops.size(), every<Op>().size(), coverage.reducers.size(),

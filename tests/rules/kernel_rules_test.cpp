@@ -10,7 +10,7 @@ namespace {
 Workload row_sum(const std::string& type) { return workload("x: " + type, "y = sum(x, axis=1)"); }
 
 TEST(Vectorize, WidensTheAxisThatIsContiguous) {
-  const Step s = step(row_sum("bf16[32, 64]"), "Vectorize");
+  const RuleEffect s = step(row_sum("bf16[32, 64]"), "Vectorize");
   EXPECT_THAT(s.before, HasSubstr("for r0 < 64\n"));
   EXPECT_THAT(s.after, HasSubstr("for r0 < 64 as serial 8 x vector 8\n"));
   EXPECT_THAT(step(workload("x: f32[32, 64]", "y = sum(x, axis=0)"), "Vectorize").after,
@@ -58,7 +58,7 @@ TEST(ReductionFactoring, RefusesLanesThatCannotCombine) {
 
 TEST(AutoBind, SplitsKeptLoopsOverBlocksAndTheThreadsThatRemain) {
   const Workload w = workload("x: f32[16, 64, 256]", "y = sum(x, axis=2)");
-  const Step s =
+  const RuleEffect s =
       step(w, "AutoBind", {{"tree_reduce_num", 32}, {"warp_num", 4}, {"spatial_inner_num", 2}});
   EXPECT_THAT(s.before, HasSubstr("for s0 < 1024\n"));
   EXPECT_THAT(s.after, HasSubstr("for s0 < 1024 as grid 128 x unroll 2 x thread 4\n"));
@@ -74,7 +74,7 @@ TEST(AutoBind, RefusesBlocksThatDoNotHoldWholeRows) {
 }
 
 TEST(FlatTile, TakesOddRowsAndRefusesWholeVectors) {
-  const Step s = step(row_sum("f16[4096, 33]"), "FlatTile");
+  const RuleEffect s = step(row_sum("f16[4096, 33]"), "FlatTile");
   EXPECT_THAT(s.before, HasSubstr("kernel k0\n"));
   EXPECT_THAT(s.after, HasSubstr("kernel k0 (flat tile)\n"));
   EXPECT_THAT(refusal(row_sum("f16[4096, 32]"), {{"flat_tile", "yes"}}),
@@ -82,7 +82,7 @@ TEST(FlatTile, TakesOddRowsAndRefusesWholeVectors) {
 }
 
 TEST(DeferInnerAxis, LeavesAShortInnerAxisToASecondKernel) {
-  const Step s =
+  const RuleEffect s =
       step(workload("x: f16[16, 32, 7, 7]", "y = sum(x, axis=(0, 2, 3))"), "DeferInnerAxis");
   EXPECT_THAT(s.before, HasSubstr("for s0 < 32\n    for r0 < 16, r1 < 49"));
   EXPECT_THAT(s.after, HasSubstr("for s0 < 1568\n    for r0 < 16\n"));
@@ -100,7 +100,7 @@ Config cinn_split(const char* combine) {
 }
 
 TEST(GridSplit, MakesTheReducedAxisLoopByBlockByThread) {
-  const Step s = step(row_sum("f32[256, 131072]"), "GridSplit", cinn_split("last_block"));
+  const RuleEffect s = step(row_sum("f32[256, 131072]"), "GridSplit", cinn_split("last_block"));
   EXPECT_THAT(s.before, HasSubstr("for r0 < 131072 as serial 128 x thread 1024\n"));
   EXPECT_EQ(s.after, R"(
 kernel k0 (combine by last block)
@@ -127,8 +127,8 @@ TEST(GridSplit, RefusesWhatTheTargetOrTheProgramRulesOut) {
 }
 
 TEST(CacheRow, HoldsTheRowInRegistersByCoveringIt) {
-  const Step s = step(workload("x: f32[4096, 4096]", kSoftmax), "CacheRow",
-                      {{"tree_reduce_num", 128}, {"reduce_inner_num", 2}});
+  const RuleEffect s = step(workload("x: f32[4096, 4096]", kSoftmax), "CacheRow",
+                            {{"tree_reduce_num", 128}, {"reduce_inner_num", 2}});
   EXPECT_THAT(s.before, HasSubstr("as serial 4 x unroll 2 x thread 128 x vector 4"));
   EXPECT_THAT(s.after, HasSubstr("kernel k0 (row packed in registers)"));
   EXPECT_THAT(s.after, HasSubstr("as unroll 8 x thread 128 x vector 4"));
@@ -184,7 +184,7 @@ TEST(Space, RandomSchedulesReachEveryFamilyAndWayOfCombining) {
                           "thread per output", "narrow column", "reduced, kept, reduced", "cluster",
                           "last block", "second kernel", "packed row", "widened row", "shared row",
                           "reloaded row", "row across a cluster", "statistics, then apply",
-                          "rows and columns", "groups"));
+                          "rows and columns", "groups", "compensated"));
 }
 
 }  // namespace

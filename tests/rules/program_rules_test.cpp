@@ -4,7 +4,7 @@ namespace redtune::test {
 namespace {
 
 TEST(AutoInline, FoldsPointwiseWorkIntoItsReduction) {
-  const Step s = step(workload("x: f32[32, 64]", "y = sum(exp(x), axis=1)"), "AutoInline");
+  const RuleEffect s = step(workload("x: f32[32, 64]", "y = sum(exp(x), axis=1)"), "AutoInline");
   EXPECT_EQ(s.before, R"(
 kernel k0
   for s0 < 32, s1 < 64
@@ -55,7 +55,7 @@ TEST(AutoInline, KeepsTheCodeOfALongProgramInProportion) {
 }
 
 TEST(MergeReductions, JoinsSiblingsIntoOneSweep) {
-  const Step s =
+  const RuleEffect s =
       step(workload("x: f32[4, 8]", "y = max(x, axis=1) - min(x, axis=1)"), "MergeReductions");
   EXPECT_THAT(s.before, HasSubstr("kernel k2"));
   EXPECT_EQ(s.after, R"(
@@ -104,7 +104,7 @@ TEST(MergeReductions, RefusesWhatJoinsNothing) {
 
 TEST(ProtectInPlace, CopiesOnlyWhereAWriteCouldPrecedeARead) {
   const std::string in_place = R"("in_place": {"y": "x"})";
-  const Step safe = step(workload("x: f32[4, 8]", kSoftmax, in_place), "ProtectInPlace");
+  const RuleEffect safe = step(workload("x: f32[4, 8]", kSoftmax, in_place), "ProtectInPlace");
   EXPECT_EQ(safe.after, safe.before);
   EXPECT_EQ(step(workload("x: f32[8]", "y = x[::-1]", in_place), "ProtectInPlace").after, R"(
 kernel k0
@@ -119,7 +119,7 @@ kernel k1
 TEST(AlignIterSpace, OrdersKeptAndReducedAxesByStride) {
   const Workload w =
       workload("x: f32[2, 3, 5, 7]", "y = sum(transpose(x, (3, 0, 2, 1)), axis=(2, 3))");
-  const Step s = step(w, "AlignIterSpace");
+  const RuleEffect s = step(w, "AlignIterSpace");
   EXPECT_THAT(s.before, HasSubstr("for s0 < 7, s1 < 2\n    for r0 < 5, r1 < 3"));
   EXPECT_EQ(s.after, R"(
 kernel k0 (kept axis fastest)

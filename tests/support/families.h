@@ -57,6 +57,23 @@ inline std::vector<Family> families() {
        with_rows("y = sum(c, axis=0)"),
        {{"resident_blocks", 1}, {"tree_reduce_num", 64}, {"warp_num", 2}}},
       {"groups", with_rows("y = sum(reshape(c, (300, 8, 32)), axis=2)"), {}},
+      {"compensated",
+       columns("x: f32[9001, 4]"),
+       {{"tree_reduce_num", 1},
+        {"reduce_inner_num", 2},
+        {"grid_combine", "last_block"},
+        {"grid_reduce_num", 8}}},
+      {"gathered rows",
+       workload(R"(x: bf16[50, 512]; t: {"type": "i32[33, 6, 1]", "values": [-60, 60]})",
+                "y = sum(take_along_axis(x[None], t, axis=1), axis=1)"),
+       {{"gather_rows", "yes"}, {"strip_num", 2}, {"vector_num", 8}}},
+      {"transposed tile",
+       workload("x: bf16[72, 136]", "y = f8e4m3(x).T; m = max(x)", R"("outputs": ["y", "m"])"),
+       {{"cross_axes", "yes"}, {"cross_vector_num", 8}}},
+      {"columns in batches",
+       workload("x: f32[6, 150, 64]", "c = x - max(x, axis=2, keepdims=True); y = sum(c, axis=1)",
+                R"("outputs": ["c", "y"])"),
+       {{"fuse", "batches"}, {"resident_blocks", 1}, {"tree_reduce_num", 16}, {"warp_num", 2}}},
   };
 }
 

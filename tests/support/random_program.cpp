@@ -27,7 +27,7 @@ class ProgramMaker {
     for (size_t lines = pick(random_, 3); lines > 0; --lines) add_line(pointwise());
     for (size_t reductions = 1 + pick(random_, 2); reductions > 0; --reductions) {
       const std::string source = recent();
-      if (chance(4)) add_pattern(source);
+      if (chance(3)) add_pattern(source);
       if (!add_line(reduction(source, true)) || chance(3)) continue;
       add_line(fmt::format("{} {} {}", source, one_of({"-", "*", "/", "<"}), names_.back()));
       if (chance(2)) add_line(pointwise());
@@ -178,7 +178,7 @@ class ProgramMaker {
   /// The fused forms that lines drawn one by one would seldom make.
   void add_pattern(const std::string& x) {
     const std::string along = fmt::format("axis={}, keepdims=True", axis());
-    switch (pick(random_, 3)) {
+    switch (pick(random_, 7)) {
       case 0:
         if (add_line(fmt::format("exp({0} - max({0}, {1}))", x, along)))
           add_line(fmt::format("{0} / sum({0}, {1})", names_.back(), along));
@@ -187,6 +187,26 @@ class ProgramMaker {
         if (add_line(fmt::format("{0} - mean({0}, axis=-1, keepdims=True)", x)))
           outputs_.insert(names_.back());
         add_line(fmt::format("sum({} * {}, axis=0, keepdims=True)", x, any()));
+        break;
+      case 2:
+        if (add_line(fmt::format("{0} - mean({0}, axis=-1, keepdims=True)", x)))
+          outputs_.insert(names_.back());
+        add_line(fmt::format("sum({}, axis=-2, keepdims=True)", x));
+        break;
+      case 3:
+        add_line(joined({"take_along_axis(", x, ", i32(", any(), "[..., :1] * 3), ",
+                         one_of({"0", "-2"}), ")"}));
+        break;
+      case 4: {
+        // An output that does not broadcast with the others gets no name that they could draw.
+        if (!add_line(joined({type(), "(", x, ".T)"}))) return;
+        outputs_.insert(names_.back());
+        names_.pop_back();
+        return;
+      }
+      case 5:
+        if (add_line(joined({x, " - ", reduction(x, true)})))
+          add_line(joined({x, " * ", reduction(names_.back(), true)}));
         break;
       default: {
         const std::string groups =

@@ -10,6 +10,7 @@
 #include "frontend/job.h"
 #include "ir/schedule/dataflow.h"
 #include "ir/schedule/loop_nest.h"
+#include "ir/schedule/steps.h"
 #include "ir/stored/json.h"
 #include "support/hash.h"
 
@@ -42,6 +43,17 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
   add(holds<combine::Cluster>(kernel.combine), "cluster");
   add(holds<combine::LastBlock>(kernel.combine), "last block");
   add(holds<combine::SecondKernel>(kernel.combine), "second kernel");
+  add(std::ranges::any_of(lower_kernel(schedule, kernel).steps,
+                          [](const Step& step) {
+                            return holds<SweepStep>(step) &&
+                                   !std::get<SweepStep>(step).vector_gathers.empty();
+                          }),
+      "gathered rows");
+  add(kernel.kept.vector > 1 && kernel.swept.vector > 1 && crossing_stream(schedule, kernel),
+      "transposed tile");
+  add(holds<rows::Resident>(kernel.rows) && std::get<rows::Resident>(kernel.rows).batches > 1,
+      "columns in batches");
+  add(kernel.folding == Folding::Compensated, "compensated");
   add(kernel.group > 0, "groups");
   add(kernel.has_stores(Level::Column), "rows and columns");
   if (flow.sweeps().size() < 2) return;
@@ -114,9 +126,9 @@ Table made_up_table(const Workload& workload, Basis basis, double time_us, i64 w
   return table;
 }
 
-Step step(const Workload& workload, std::string_view rule, const Config& config,
-          const std::string& gpu) {
-  Step found;
+RuleEffect step(const Workload& workload, std::string_view rule, const Config& config,
+                const std::string& gpu) {
+  RuleEffect found;
   const auto observe = [&](const Space::Change& change) {
     if (found.after.empty())
       (change.rule == rule ? found.after : found.before) = "\n" + print_loop_nest(change.schedule);

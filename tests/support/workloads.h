@@ -46,15 +46,15 @@ Table made_up_table(const Workload& workload, Basis basis = Basis::Measured, dou
                     i64 width = kMaxI32);
 
 /// The loop nests on either side of one rule.
-struct Step {
+struct RuleEffect {
   std::string before;
   std::string after;
 };
 
 /// The first use of `rule` when `config` is followed. Each nest begins with a line break, so that
 /// it can be compared with a raw string.
-Step step(const Workload& workload, std::string_view rule, const Config& config = {},
-          const std::string& gpu = "h100");
+RuleEffect step(const Workload& workload, std::string_view rule, const Config& config = {},
+                const std::string& gpu = "h100");
 
 /// Why the rules refuse `config`; empty if they do not.
 std::string refusal(const Workload& workload, const Config& config,
