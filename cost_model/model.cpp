@@ -7,6 +7,7 @@
 #include "cost_model/network.h"
 #include "ir/stored/json.h"
 #include "support/error.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -72,7 +73,7 @@ Model Model::decode(std::string_view text) {
     if (!json.contains("networks")) return {};
     return Model(std::make_shared<const Ensemble>(ensemble_of(json)));
   } catch (const Json::exception& error) {
-    throw InputError("not a redtune model: {}", error.what());
+    throw InputError("not a redtune model: {}", cause_of(error));
   }
 }
 

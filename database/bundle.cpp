@@ -11,6 +11,7 @@
 #include "support/error.h"
 #include "support/file.h"
 #include "support/hash.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -62,7 +63,7 @@ std::vector<Table> decode_bundle(std::string_view bytes) {
     }
     return tables;
   } catch (const Json::exception& error) {
-    throw InputError("the bundle is damaged: {}", error.what());
+    throw InputError("the bundle is damaged: {}", cause_of(error));
   }
 }
 

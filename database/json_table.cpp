@@ -4,6 +4,7 @@
 #include <set>
 
 #include "support/error.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -11,32 +12,77 @@ namespace {
 constexpr const char* kFormat = "redtune-table";
 constexpr int kTableVersion = 1;
 
+/// Puts `place` in front of what `read` finds wrong.
+template <class Read>
+auto read_at(const std::string& place, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", place, error.what());
+  } catch (const Json::exception& error) {
+    throw InputError("{}: {}", place, cause_of(error));
+  }
+}
+
+void check_format(const Json& json) {
+  if (!json.is_object() || json.value("format", Json()) != kFormat)
+    throw InputError("not a redtune table");
+  const double version = number_field(json, "version");
+  const double search_space = number_field(json, "search_space");
+  if (version != kTableVersion || search_space != kSearchSpaceVersion) {
+    throw InputError(
+        "it has format version {} and search space {}, and this redtune reads {} and {}; upgrade "
+        "redtune",
+        version, search_space, kTableVersion, kSearchSpaceVersion);
+  }
+}
+
 Target target_named(const Json& json, const std::string& name) {
-  for (const Json& target : json.value("targets", Json::array())) {
-    if (target.at("name") == name) return checked_target(target.get<Target>());
+  for (const Json& target : optional_list(json, "targets")) {
+    if (text_field(target, "name") == name) return checked_target(target.get<Target>());
   }
   return find_target(name);
 }
 
 const Json& workload_named(const Json& json, const std::string& name, const std::string& target) {
-  for (const Json& workload : json.at("workloads")) {
-    if (workload.at("name") == name && workload.at("target") == target) return workload;
+  for (const Json& workload : list_field(json, "workloads")) {
+    if (text_field(workload, "name") == name && text_field(workload, "target") == target)
+      return workload;
   }
-  throw InputError("it has no definition of \"{}\" for {}", name, target);
+  throw InputError("the table has no definition of it for {}", target);
+}
+
+Table table_without_entries(const Json& json, const std::string& name, const std::string& target,
+                            const DefinitionReader& read_definition) {
+  Table table;
+  read_at(fmt::format("the workload \"{}\"", name), [&] {
+    const Json& stored = workload_named(json, name, target);
+    Workload workload = read_definition(name, required_field(stored, "definition").dump());
+    table.workload = name;
+    table.definition = std::move(workload.definition);
+    table.signature = std::move(workload.signature);
+    table.toolchain = stored.value("toolchain", Toolchain{});
+  });
+  table.target =
+      read_at(fmt::format("the target \"{}\"", target), [&] { return target_named(json, target); });
+  return table;
 }
 
 void check_coverage(const Table& table) {
   if (std::ranges::count_if(table.entries, [](const Entry& e) { return e.domain.general; }) != 1) {
     throw InputError("\"{}\" needs exactly one entry whose bucket is null", table.workload);
   }
-  // Sizes are compared modulo 2^64, which a gap is not going to hit by accident.
+  // Buckets that do not overlap cover the range if their numbers of points add up to its own.
+  // Those numbers can exceed 64 bits, so they are compared modulo a large prime.
+  constexpr u64 kPrime = 0xFFFF'FFFF'FFFF'FFC5;
   const auto size_of = [](const Bucket& bucket) {
-    u64 size = 1;
-    for (const Range& range : bucket) size *= static_cast<u64>(range.high - range.low) + 1;
+    unsigned __int128 size = 1;
+    for (const Range& range : bucket)
+      size = size * (static_cast<u64>(range.high - range.low) + 1) % kPrime;
     return size;
   };
   std::vector<Bucket> buckets;
-  u64 covered = 0;
+  unsigned __int128 covered = 0;
   for (const Entry& entry : table.entries) {
     if (entry.basis != table.basis())
       throw InputError("\"{}\" mixes measured and predicted entries", table.workload);
@@ -47,7 +93,7 @@ void check_coverage(const Table& table) {
     }
     covered += size_of(buckets.emplace_back(bucket));
   }
-  if (covered != size_of(Domain::tuned(table.signature).bucket))
+  if (covered % kPrime != size_of(Domain::tuned(table.signature).bucket))
     throw InputError("the buckets of \"{}\" do not cover its dims exactly", table.workload);
 }
 
@@ -84,34 +130,19 @@ std::string encode_json_table(const std::vector<Table>& tables) {
 }
 
 std::vector<Table> decode_json_table(const Json& json, const DefinitionReader& read_definition) {
-  if (!json.is_object() || json.value("format", Json()) != kFormat)
-    throw InputError("not a redtune table");
-  if (json.value("version", Json()) != kTableVersion ||
-      json.value("search_space", Json()) != kSearchSpaceVersion) {
-    throw InputError(
-        "it has format version {} and search space {}, and this redtune reads {} and {}; upgrade "
-        "redtune",
-        json.value("version", Json()).dump(), json.value("search_space", Json()).dump(),
-        kTableVersion, kSearchSpaceVersion);
-  }
+  check_format(json);
   std::map<std::pair<std::string, std::string>, Table> found;
-  try {
-    for (const Json& entry : json.at("entries")) {
-      const std::pair<std::string, std::string> key(entry.at("workload"), entry.at("target"));
-      if (!found.contains(key)) {
-        const Json& workload = workload_named(json, key.first, key.second);
-        Workload read = read_definition(key.first, workload.at("definition").dump());
-        found[key] = {key.first,
-                      std::move(read.definition),
-                      std::move(read.signature),
-                      target_named(json, key.second),
-                      kSearchSpaceVersion,
-                      workload.value("toolchain", Toolchain{})};
-      }
-      found[key].entries.push_back(entry_from_json(found[key].signature, entry));
-    }
-  } catch (const Json::exception& error) {
-    throw InputError("the table is malformed: {}", error.what());
+  size_t number = 0;
+  for (const Json& entry : list_field(json, "entries")) {
+    const std::string place = fmt::format("entry {}", ++number);
+    const auto key = read_at(place, [&] {
+      return std::pair(text_field(entry, "workload"), text_field(entry, "target"));
+    });
+    if (!found.contains(key))
+      found[key] = table_without_entries(json, key.first, key.second, read_definition);
+    Table& table = found[key];
+    table.entries.push_back(
+        read_at(place, [&] { return entry_from_json(table.signature, entry); }));
   }
   std::vector<Table> tables;
   for (auto& [key, table] : found) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/error.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -67,8 +68,7 @@ class DocumentBuilder final : public Json::json_sax_t {
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
-    const std::string_view what = error.what();
-    throw InputError("not valid JSON: {}", what.substr(what.find("] ") + 2, 300));
+    throw InputError("not valid JSON: {}", cause_of(error).substr(0, 300));
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "ir/stored/json.h"
 #include "rules/space.h"
 #include "search/trial_runner.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -15,18 +16,22 @@ constexpr const char* kFormat = "redtune-trials";
 constexpr int kVersion = 1;
 
 Record record_of(const Json& json) {
-  if (json.at("format") != kFormat) throw InputError("these are not redtune's trials");
-  if (json.at("version") != kVersion || json.at("search_space") != kSearchSpaceVersion)
+  if (!json.is_object() || json.value("format", Json()) != kFormat)
+    throw InputError("these are not redtune's trials");
+  if (number_field(json, "version") != kVersion ||
+      number_field(json, "search_space") != kSearchSpaceVersion)
     throw InputError("the trials are of a newer format; upgrade redtune");
-  Record record{parse_workload(json.at("workload"), json.at("definition").dump()),
-                checked_target(json.at("target").get<Target>()),
-                {},
-                {}};
-  record.domain = Domain::parse(record.workload.signature, json.at("domain"), json.at("point"));
-  for (const Json& trial : json.at("trials")) {
-    if (record.trials.emplace_back(config_from_json(trial.at("config")), trial.at("time_us"))
-            .second <= 0)
-      throw InputError("a time is not positive");
+  Record record{
+      parse_workload(text_field(json, "workload"), required_field(json, "definition").dump()),
+      checked_target(required_field(json, "target").get<Target>()),
+      {},
+      {}};
+  record.domain = Domain::parse(record.workload.signature, text_field(json, "domain"),
+                                text_field(json, "point"));
+  for (const Json& trial : list_field(json, "trials")) {
+    const double time_us = number_field(trial, "time_us");
+    if (time_us <= 0) throw InputError("a time is not positive");
+    record.trials.emplace_back(config_from_json(required_field(trial, "config")), time_us);
   }
   if (record.trials.empty()) throw InputError("there are no trials");
   return record;
@@ -74,7 +79,7 @@ std::vector<Record> decode_records(const std::string& text) {
     try {
       records.push_back(record_of(parse_json(line)));
     } catch (const std::exception& error) {
-      throw InputError("record {}: {}", records.size() + 1, error.what());
+      throw InputError("record {}: {}", records.size() + 1, cause_of(error));
     }
   }
   return records;

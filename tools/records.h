@@ -18,7 +18,7 @@ struct Record {
   std::vector<std::pair<Config, double>> trials;  ///< Each config once, with its latest time.
 };
 
-/// Those of the tables' workloads, made with the tables' toolchains.
+/// The trials of each measured table's workload that were made with that table's toolchain.
 std::string encode_records(const Database& database, const std::vector<Table>& tables);
 /// Throws InputError.
 std::vector<Record> decode_records(const std::string& text);

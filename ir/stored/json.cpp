@@ -4,16 +4,17 @@
 
 #include "ir/stored/validate.h"
 #include "support/error.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
 
 template <class Integer>
-Integer whole(const Json& json) {
+Integer whole(const Json& json, std::string_view name = "a formula") {
   const std::optional<i64> number = whole_number(json);
   if (!number || !std::in_range<Integer>(*number))
-    throw InputError("{} should be a whole number of at most {} bits", excerpt(json),
-                     8 * sizeof(Integer));
+    throw InputError("{} should be a whole number of at most {} bits, in {}", excerpt(json),
+                     8 * sizeof(Integer), name);
   return static_cast<Integer>(*number);
 }
 
@@ -29,14 +30,18 @@ struct Writer {
 struct Reader {
   const Json& json;
   void operator()(const char* key, std::vector<i64>& values) const {
-    for (const Json& value : json.at(key)) values.push_back(whole<i64>(value));
+    for (const Json& value : list_field(json, key)) values.push_back(whole<i64>(value, key));
   }
   template <class T>
   void operator()(const char* key, T& value) const {
     if constexpr (std::is_same_v<T, int> || std::is_same_v<T, i64>)
-      value = whole<T>(json.at(key));
+      value = whole<T>(required_field(json, key), key);
+    else if constexpr (std::is_same_v<T, std::string>)
+      value = text_field(json, key);
+    else if constexpr (std::is_same_v<T, double>)
+      value = number_field(json, key);
     else
-      json.at(key).get_to(value);
+      required_field(json, key).get_to(value);
   }
 };
 
@@ -117,6 +122,32 @@ std::optional<double> time_in(const Json& json, const char* key) {
   return time.get<double>();
 }
 
+Domain domain_in(const Signature& signature, const Json& entry) {
+  Domain domain = Domain::any(signature);
+  const Json& bucket = required_field(entry, "bucket");
+  domain.general = bucket.is_null();
+  const Json multiples = optional_object(optional_object(entry, "requires"), "multiple_of");
+  for (size_t i = 0; i < signature.dims.size() && !domain.general; ++i) {
+    const std::string& name = signature.dims[i].name;
+    const Range range = domain.bucket[i] = required_field(bucket, name).get<Range>();
+    domain.multiples[i] = whole<i64>(multiples.value(name, Json(1)), "multiple_of");
+    const Range tuned = signature.dims[i].range;
+    if (range.low > range.high || !tuned.contains(range.low) || !tuned.contains(range.high))
+      throw InputError("the bucket {} is empty or leaves the range of {}", bucket.dump(), name);
+    if (!Range{1, kMaxDimValue}.contains(domain.multiples[i]))
+      throw InputError("multiple_of of {} must be from 1 to 2^62", name);
+    domain.typical[i] = middle_of(range, domain.multiples[i]);
+  }
+  return domain;
+}
+
+Basis basis_in(const Json& entry) {
+  const std::string basis = text_field(entry, "basis");
+  if (basis != "measured" && basis != "predicted")
+    throw InputError("basis must be measured or predicted, not {}", basis);
+  return basis == "measured" ? Basis::Measured : Basis::Predicted;
+}
+
 void table_fields(auto field, auto& table) {
   field("workload", table.workload);
   field("definition", table.definition);
@@ -179,7 +210,9 @@ void from_json(const Json& json, Expr& e) {
 
 void to_json(Json& json, const Range& range) { json = Json::array({range.low, range.high}); }
 void from_json(const Json& json, Range& range) {
-  range = {whole<i64>(json.at(0)), whole<i64>(json.at(1))};
+  if (!json.is_array() || json.size() < 2)
+    throw InputError("a range must be [low, high], not {}", excerpt(json));
+  range = {whole<i64>(json[0], "a range"), whole<i64>(json[1], "a range")};
 }
 void to_json(Json& json, const Target& target) { target_fields(Writer{json}, target); }
 void from_json(const Json& json, Target& target) { target_fields(Reader{json}, target); }
@@ -234,11 +267,13 @@ Json config_to_json(const Config& config) {
 }
 
 Config config_from_json(const Json& json) {
-  if (!json.is_object()) throw InputError("a config must be an object");
+  if (!json.is_object()) throw InputError("a config must be an object, not {}", excerpt(json));
   Config config;
   for (const auto& [name, value] : json.items()) {
+    if (!value.is_number() && !value.is_string())
+      throw InputError("{} must be a number or a string, not {}", name, excerpt(value));
     config[name] =
-        value.is_number_integer() ? Choice(whole<i64>(value)) : Choice(value.get<std::string>());
+        value.is_number() ? Choice(whole<i64>(value, name)) : Choice(value.get<std::string>());
   }
   return config;
 }
@@ -251,7 +286,8 @@ Json point_to_json(const Signature& signature, const Point& point) {
 
 Point point_from_json(const Signature& signature, const Json& json) {
   Point point;
-  for (const Dim& dim : signature.dims) point.push_back(whole<i64>(json.at(dim.name)));
+  for (const Dim& dim : signature.dims)
+    point.push_back(whole<i64>(required_field(json, dim.name), dim.name));
   return point;
 }
 
@@ -293,34 +329,16 @@ Json entry_to_json(const Table& table, const Entry& entry) {
 }
 
 Entry entry_from_json(const Signature& signature, const Json& json) {
-  Entry entry{Domain::any(signature), config_from_json(json.at("config"))};
-  Domain& domain = entry.domain;
-  domain.general = json.at("bucket").is_null();
-  const Json multiples =
-      json.value("requires", Json::object()).value("multiple_of", Json::object());
-  for (size_t i = 0; i < signature.dims.size() && !domain.general; ++i) {
-    const std::string& name = signature.dims[i].name;
-    const Range range = domain.bucket[i] = json["bucket"].at(name).get<Range>();
-    domain.multiples[i] = whole<i64>(multiples.value(name, Json(1)));
-    const Range tuned = signature.dims[i].range;
-    if (range.low > range.high || !tuned.contains(range.low) || !tuned.contains(range.high))
-      throw InputError("the bucket {} is empty or leaves the range of {}", json["bucket"].dump(),
-                       name);
-    if (!Range{1, kMaxDimValue}.contains(domain.multiples[i]))
-      throw InputError("multiple_of of {} must be from 1 to 2^62", name);
-    domain.typical[i] = middle_of(range, domain.multiples[i]);
-  }
-  const std::string basis = json.at("basis");
-  if (basis != "measured" && basis != "predicted")
-    throw InputError("basis must be measured or predicted, not {}", basis);
-  entry.basis = basis == "measured" ? Basis::Measured : Basis::Predicted;
-  for (const Json& timing : json.value("timings", Json::array())) {
-    entry.timings.push_back({point_from_json(signature, timing.at("at")),
+  Entry entry{domain_in(signature, json), config_from_json(required_field(json, "config")),
+              basis_in(json)};
+  for (const Json& timing : optional_list(json, "timings")) {
+    entry.timings.push_back({point_from_json(signature, required_field(timing, "at")),
                              time_in(timing, "time_us").value_or(0), time_in(timing, "floor_us"),
                              time_in(timing, "cinn_us")});
   }
   if (const std::optional<double> time = time_in(json, "time_us")) {
-    domain.typical = point_from_json(signature, json.value("timed_at", Json::object()));
+    Domain& domain = entry.domain;
+    domain.typical = point_from_json(signature, optional_object(json, "timed_at"));
     if (entry.timings.empty()) entry.timings.emplace_back();
     entry.timings[0].point = domain.typical;
     entry.timings[0].time_us = *time;
