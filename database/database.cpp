@@ -8,6 +8,7 @@
 #include "ir/stored/json.h"
 #include "support/error.h"
 #include "support/hash.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -66,7 +67,7 @@ SQLite::Statement about_study(const SQLite::Database& sql, const char* text, con
                    study.method);
 }
 
-/// 0 if there is none.
+/// The study's id, or 0 if the database has no such study.
 i64 find_study(const SQLite::Database& sql, const Study& study) {
   SQLite::Statement found =
       about_study(sql,
@@ -92,7 +93,7 @@ void store_trial(SQLite::Database& sql, i64 study, i64 created_us, const Trial& 
   insert.exec();
 }
 
-/// Those that meet `condition`, which may use `values`, by their ids.
+/// The studies that meet the SQL `condition`, by their ids. `values` fill its placeholders.
 template <class... Values>
 std::map<i64, Study> read_studies(const SQLite::Database& sql, const std::string& condition,
                                   const Values&... values) {
@@ -177,7 +178,7 @@ auto Database::guarded(Work work) const {
       throw InputError("cannot open the database {}", path_.string());
     throw WorkError("{}: {}", path_.string(), error.what());
   } catch (const Json::exception& error) {
-    throw InputError("{} is damaged: {}", path_.string(), error.what());
+    throw InputError("{} is damaged: {}", path_.string(), cause_of(error));
   }
 }
 
@@ -217,12 +218,21 @@ void Database::prepare(Mode mode) {
 }
 
 void Database::add_trials(const Study& study, const std::vector<Trial>& trials) {
-  if (trials.empty()) return;
+  queue_trials(study, trials);
+  write_queued_trials();
+}
+
+void Database::queue_trials(const Study& study, const std::vector<Trial>& trials) {
+  const std::scoped_lock lock(unwritten_mutex_);
+  if (!trials.empty()) unwritten_.emplace_back(study, trials);
+}
+
+void Database::write_queued_trials() {
   const auto unwritten = [this](auto work) {
     const std::scoped_lock lock(unwritten_mutex_);
     return work(unwritten_);
   };
-  unwritten([&](Batches& batches) { batches.emplace_back(study, trials); });
+  if (unwritten([](const Batches& all) { return all.empty(); })) return;
   // A commit waits for the disk, so one writes the trials of all the threads that are waiting.
   guarded([&] {
     const Batches batches = unwritten([](const Batches& all) { return all; });
@@ -234,9 +244,15 @@ void Database::add_trials(const Study& study, const std::vector<Trial>& trials) 
       for (const Trial& trial : batch) store_trial(*sql_, id, now++, trial);
     }
     transaction.commit();
-    // Only now, so that after a failure the waiting threads try again, and learn of it too.
+    // They leave the queue only after the commit. If it fails, each waiting thread thus tries
+    // again, and none takes its trials for written.
     unwritten([&](Batches& all) { all.erase(all.begin(), all.begin() + std::ssize(batches)); });
   });
+}
+
+std::unique_lock<std::mutex> Database::freeze() {
+  write_queued_trials();
+  return std::unique_lock(mutex_);
 }
 
 std::vector<Study> Database::studies(const std::string& definition,

@@ -1,3 +1,4 @@
+// The store of trials and of tables of winners.
 #pragma once
 
 #include <filesystem>
@@ -43,7 +44,15 @@ class Database {
   Database(std::filesystem::path path, Mode mode);
   ~Database();
 
+  /// Writes these trials, and any that are queued.
   void add_trials(const Study& study, const std::vector<Trial>& trials);
+  /// Keeps trials in memory until the next write, since each commit waits for the disk.
+  void queue_trials(const Study& study, const std::vector<Trial>& trials);
+  void write_queued_trials();
+  /// Writes the queued trials, and keeps other threads out while the result lives. The process can
+  /// then end without leaving a transaction half done.
+  [[nodiscard]] std::unique_lock<std::mutex> freeze();
+
   /// Oldest first.
   std::vector<Study> studies(const std::string& definition, const std::string& target) const;
   /// Oldest first.

@@ -1,3 +1,4 @@
+// Joins databases that were tuned apart.
 #pragma once
 
 #include <filesystem>

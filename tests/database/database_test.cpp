@@ -52,6 +52,15 @@ TEST(Database, TrialsThatCouldNotBeWrittenGoWithTheNextOnes) {
   EXPECT_EQ(database.trials(study()).size(), 2);
 }
 
+TEST(Database, FreezingWritesTheQueuedTrials) {
+  const TestDirectory dir;
+  Database database(dir / "a.db", Write);
+  database.queue_trials(study(), {trial(1), trial(2)});
+  EXPECT_EQ(dir.sql("a.db", "SELECT count(*) FROM trials"), "0");
+  const auto frozen = database.freeze();
+  EXPECT_EQ(dir.sql("a.db", "SELECT count(*) FROM trials"), "2");
+}
+
 TEST(Database, APredictionNeverReplacesAMeasurement) {
   const TestDirectory dir;
   Database database(dir / "a.db", Write);
@@ -137,6 +146,50 @@ TEST(JsonTable, BucketsMustCoverTheRangeExactly) {
   EXPECT_THAT(error_with("/version", 2), HasSubstr("upgrade"));
   EXPECT_THAT(error_with("/entries/1/bucket/M/0", 12), HasSubstr("do not cover"));
   EXPECT_THAT(error_with("/entries/1/bucket/M/0", 10), HasSubstr("overlap"));
+}
+
+TEST(JsonTable, AGapOfTwoToTheSixtyFourPointsIsNoticed) {
+  const Workload w = workload("x: f32[M, N]", "y = sum(x)",
+                              R"("dims": {"M": [1, 8], "N": [1, 4611686018427387904]})");
+  Json json = Json::parse(encode_json_table({made_up_table(w, Basis::Measured, 5, 4)}));
+  json["entries"].erase(1);
+  EXPECT_THAT(input_error([&] { decode_json_table(json, [&](auto&&...) { return Workload(w); }); }),
+              HasSubstr("do not cover"));
+}
+
+TEST(JsonTable, EveryMalformedValueIsRefusedWithItsCause) {
+  const Workload w = workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 30]})");
+  const Json whole = Json::parse(encode_json_table({made_up_table(w)}));
+  const auto error_with = [&](const Json::json_pointer& place, const std::optional<Json>& value) {
+    Json json = whole;
+    if (value)
+      json[place] = *value;
+    else if (Json& parent = json[place.parent_pointer()]; parent.is_object())
+      parent.erase(place.back());
+    return input_error([&] { decode_json_table(json, [&](auto&&...) { return Workload(w); }); });
+  };
+  using Place = Json::json_pointer;
+  EXPECT_THAT(error_with(Place("/entries/1/config"), {}),
+              HasSubstr("entry 2: \"config\" is missing"));
+  EXPECT_THAT(error_with(Place("/entries/0/bucket/M"), Json(7)),
+              HasSubstr("must be [low, high], not 7"));
+  EXPECT_THAT(error_with(Place("/entries/0/config/warp_num"), Json(true)),
+              HasSubstr("warp_num must be a number or a string"));
+  EXPECT_THAT(error_with(Place("/version"), {}), HasSubstr("\"version\" is missing"));
+
+  // The JSON library's own messages name no key, and all have one of these phrases.
+  const Json leaves = whole.flatten();
+  std::set<std::string> places;
+  for (const auto& leaf : leaves.items()) {
+    for (Place place(leaf.key()); !place.empty(); place.pop_back())
+      places.insert(place.to_string());
+  }
+  for (const std::string& place : places) {
+    for (const std::optional<Json>& value : {std::optional<Json>(), std::optional(Json(true))})
+      EXPECT_THAT(error_with(Place(place), value),
+                  Not(testing::ContainsRegex("type must be|cannot use|not found|out of range")))
+          << place;
+  }
 }
 
 TEST(CinnFiles, NoNameLeadsOutOfTheRoot) {
