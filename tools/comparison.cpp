@@ -22,10 +22,37 @@ std::vector<std::string> orders_of(const Workload& workload, const Table& table)
   return orders;
 }
 
+/// The entry that a launch at `point` gets. The last one is general, and takes whatever is left.
 size_t entry_at(const Table& table, const Point& point) {
-  return std::ranges::find_if(table.entries,
-                              [&](const Entry& e) { return e.domain.contains(point); }) -
+  return std::find_if(table.entries.begin(), table.entries.end() - 1,
+                      [&](const Entry& e) { return e.domain.contains(point); }) -
          table.entries.begin();
+}
+
+/// The lowest two values of dim `d` that both domains hold; one of them twice if it is the only.
+std::optional<Range> lowest_shared(const Domain& a, const Domain& b, size_t d) {
+  // The least common multiple of two numbers up to 2^62 needs more than 64 bits.
+  const __int128 step =
+      static_cast<__int128>(a.multiples[d] / std::gcd(a.multiples[d], b.multiples[d])) *
+      b.multiples[d];
+  const i64 high = std::min(a.bucket[d].high, b.bucket[d].high);
+  const __int128 first = (std::max(a.bucket[d].low, b.bucket[d].low) + step - 1) / step * step;
+  if (first > high) return std::nullopt;
+  return Range{static_cast<i64>(first),
+               static_cast<i64>(first + step <= high ? first + step : first)};
+}
+
+/// Two points that both domains hold, or none. They are neighbours, so that an earlier variant with
+/// coarser multiples cannot take both.
+std::vector<Point> shared_points(const Domain& a, const Domain& b) {
+  std::vector<Point> points(2);
+  for (size_t d = 0; d < a.bucket.size(); ++d) {
+    const std::optional<Range> values = lowest_shared(a, b, d);
+    if (!values) return {};
+    points[0].push_back(values->low);
+    points[1].push_back(values->high);
+  }
+  return points;
 }
 
 /// Looks at a point of each variant in each overlap of two buckets, and at the general kernels.
@@ -37,15 +64,7 @@ bool order_differs(const Table& a, const Table& b) {
     for (const Entry& y : b.entries) {
       if (x.domain.general || y.domain.general || !overlap(x.domain.bucket, y.domain.bucket))
         continue;
-      for (const i64 steps : {0, 1}) {
-        Point point;
-        for (size_t d = 0; d < x.domain.bucket.size(); ++d) {
-          const i64 multiple = std::lcm(x.domain.multiples[d], y.domain.multiples[d]);
-          const i64 low =
-              round_up(std::max(x.domain.bucket[d].low, y.domain.bucket[d].low), multiple);
-          const i64 high = std::min(x.domain.bucket[d].high, y.domain.bucket[d].high);
-          point.push_back(low + (low + multiple <= high ? steps * multiple : 0));
-        }
+      for (const Point& point : shared_points(x.domain, y.domain)) {
         if (of_a[entry_at(a, point)] != of_b[entry_at(b, point)]) return true;
       }
     }

@@ -1,3 +1,4 @@
+// Compares the tables of two files, for `diff`.
 #pragma once
 
 #include <string>
