@@ -1,6 +1,5 @@
-#pragma once
-
 // One function for each command. They print their results, and throw InputError or WorkError.
+#pragma once
 
 #include <optional>
 #include <string>

@@ -129,6 +129,8 @@ std::vector<Table> read_json_table(const std::string& path) {
   }
 }
 
+void print_warning(const std::string& message) { fmt::print(stderr, "warning: {}\n", message); }
+
 std::string figure(const std::optional<double>& value, int decimals, const char* unit) {
   return value ? fmt::format("{:.{}f}{}", *value, decimals, unit) : "-";
 }

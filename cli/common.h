@@ -1,6 +1,5 @@
-#pragma once
-
 // What several commands read from a request in the same way.
+#pragma once
 
 #include <map>
 #include <memory>
@@ -22,7 +21,7 @@ std::string own_program();
 std::vector<Workload> selected_workloads(const Request& request);
 /// Those tables whose names `--only` matches; at least one.
 std::vector<Table> selected_tables(std::vector<Table> tables, const Request& request);
-/// The same for records.
+/// Those records whose workloads' names `--only` matches; at least one.
 std::vector<Record> selected_records(std::vector<Record> records, const Request& request);
 
 /// The tables for `--target`; without it, for the only target, or else for this machine's GPU.
@@ -46,6 +45,9 @@ void write_output(const Request& request, std::string_view bytes);
 
 /// The tables of a JSON table, without plans or cubins.
 std::vector<Table> read_json_table(const std::string& path);
+
+/// On standard error.
+void print_warning(const std::string& message);
 
 /// A number for a table, or a dash.
 std::string figure(const std::optional<double>& value, int decimals, const char* unit = "");

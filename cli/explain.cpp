@@ -3,6 +3,7 @@
 #include "codegen/generate.h"
 #include "ir/schedule/loop_nest.h"
 #include "ir/schedule/step_text.h"
+#include "search/buckets/points.h"
 
 namespace redtune {
 namespace {
@@ -20,10 +21,20 @@ void print_launches(const Signature& signature, const Plan& plan) {
   fmt::print("workspace: {} bytes\n", signature.describe(plan.workspace_bytes));
 }
 
+/// The dims that were given, and for the others a valid value near the middle of their range.
+Point point_to_explain(const Request& request, const Signature& signature) {
+  Domain domain = Domain::tuned(signature);
+  for (const auto& [number, value] : given_dims(request, signature)) {
+    domain.typical[number] = value;
+    domain.bucket[number] = {value, value};
+    domain.multiples[number] = 1;
+  }
+  return valid_point_near(signature, domain, domain.typical).value_or(domain.typical);
+}
+
 void explain(const Request& request, const Workload& workload) {
   const Signature& signature = workload.signature;
-  Point point = signature.middle();
-  for (const auto& [number, value] : given_dims(request, signature)) point[number] = value;
+  const Point point = point_to_explain(request, signature);
   const std::optional<Table> table = stored_table(request, workload);
   const Target target = table ? table->target : assumed_target(request);
   const Selection selection = select_schedule(request, workload, target, table, point);

@@ -126,8 +126,8 @@ void add_inspection(CLI::App& app, Request& request) {
   query.target();
   query.flag("--json", request.json, "Print the table entry as JSON");
 
-  Flags explain(app, request, "explain", "Print the loop nest after each rule, and the launches",
-                explain_command);
+  Flags explain(app, request, "explain",
+                "Print the loop nest after each rule, the steps and the launches", explain_command);
   explain.job();
   explain.schedule();
   explain.flag("--cuda", request.cuda, "Print the source too");

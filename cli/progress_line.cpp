@@ -2,33 +2,26 @@
 
 #include <unistd.h>
 
-#include <csignal>
+#include "cli/common.h"
 
 namespace redtune {
-namespace {
-
-std::atomic<bool> signalled = false;  // A signal handler can reach nothing but a global.
-
-/// A second signal ends the process at once.
-void on_signal(int number) {
-  signalled = true;
-  std::signal(number, SIG_DFL);
-}
-
-}  // namespace
 
 ProgressLine::ProgressLine(Progress& progress, size_t workloads)
     : progress_(progress),
       workloads_(workloads),
       terminal_(isatty(STDERR_FILENO) != 0),
       ticker_([this](const std::stop_token& stop) { tick(stop); }) {
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, on_signal);
+  progress_.warn = [this](const std::string& message) {
+    const std::scoped_lock lock(mutex_);
+    clear();
+    print_warning(message);
+  };
 }
 
 ProgressLine::~ProgressLine() {
   ticker_ = {};
   clear();
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
+  progress_.warn = ignore_warning;
 }
 
 void ProgressLine::clear() const {
@@ -47,7 +40,6 @@ void ProgressLine::tick(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!wake_.wait_for(lock, stop, std::chrono::milliseconds(100),
                          [&] { return stop.stop_requested(); })) {
-    if (signalled) progress_.interrupt = true;
     clear();
     if (terminal_)
       fmt::print(stderr, "[{}/{}] {} trials, {} failed, {:.0f} s", finished_.size(), workloads_,

@@ -1,3 +1,4 @@
+// Reports a running `tune` on standard error.
 #pragma once
 
 #include <condition_variable>
@@ -10,8 +11,8 @@
 
 namespace redtune {
 
-/// Reports a tuning job on standard error: a line for each finished workload and, on a terminal,
-/// a running count below them. While it lives, Ctrl-C and SIGTERM ask the job to stop.
+/// Prints a line for each warning and finished workload and, on a terminal, a running count below
+/// them.
 class ProgressLine {
  public:
   ProgressLine(Progress& progress, size_t workloads);

@@ -1,12 +1,16 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <deque>
 #include <regex>
 
 #include "cli/common.h"
+#include "cli/interruption.h"
 #include "cli/progress_line.h"
 #include "device/compilers.h"
 #include "frontend/job.h"
 #include "search/job.h"
+#include "search/recorded_shapes.h"
 
 namespace redtune {
 namespace {
@@ -42,6 +46,9 @@ void print_outcomes(const std::vector<Outcome>& outcomes) {
     std::string basis(outcome.error.empty() ? name_of(outcome.basis) : "FAILED");
     if (outcome.invariance_cost)
       basis += fmt::format("; invariance costs {:+.1f}%", 100 * (*outcome.invariance_cost - 1));
+    if (!outcome.depends_on.empty())
+      basis += fmt::format("; not invariant: the program itself depends on {}",
+                           fmt::join(outcome.depends_on, ", "));
     if (!outcome.published) basis += "; the measured result stays in use";
     row(outcome.workload, figure(outcome.summary.time_us, 2),
         figure(outcome.summary.bandwidth_gbs, 0), figure(outcome.summary.over_floor, 2),
@@ -52,19 +59,50 @@ void print_outcomes(const std::vector<Outcome>& outcomes) {
   }
 }
 
+void print_totals(const Progress& progress, const CompilePool& compilers, double seconds) {
+  fmt::print(
+      "{} new trials ({} failed) and {} distinct compiles in {:.1f} s: {:.0f} trials a second.\n",
+      progress.trials.load(), progress.failures.load(), compilers.compiles(), seconds,
+      static_cast<double>(progress.trials) / seconds);
+  if (progress.disturbed > 0) {
+    fmt::print(
+        stderr,
+        "{} timings were disturbed, and do not count. Tune again when nothing else uses the GPU.\n",
+        progress.disturbed.load());
+  }
+}
+
+void throw_if_any_failed(const std::vector<Outcome>& outcomes) {
+  const auto failed = std::ranges::count_if(
+      outcomes, [](const Outcome& outcome) { return !outcome.error.empty(); });
+  if (failed == 0) return;
+  const std::string message = fmt::format("{} of {} workloads failed", failed, outcomes.size());
+  if (std::ranges::count(outcomes, true, &Outcome::is_input_at_fault) == failed)
+    throw InputError("{}", message);
+  throw WorkError("{}", message);
+}
+
+TuneOptions options_of(const Request& request, const std::vector<Workload>& workloads) {
+  TuneOptions options = request.tuning;
+  options.model = chosen_model(request);
+  if (!request.shapes.empty())
+    options.shapes =
+        std::make_shared<RecordedShapes>(read_shapes(request.shapes, workloads, print_warning));
+  return options;
+}
+
 }  // namespace
 
 void tune_command(const Request& request) {
   const std::vector<Workload> workloads = shard_of(selected_workloads(request), request.shard);
-  TuneOptions options = request.tuning;
-  options.model = chosen_model(request);
-  if (!request.shapes.empty()) options.shapes = read_shapes(request.shapes, workloads);
+  const TuneOptions options = options_of(request, workloads);
   const bool asked_to_predict = request.predict || !request.target.empty();
   const bool measuring = !asked_to_predict && (gpu_count() > 0 || !request.devices.empty());
   for (const int device : request.devices) check_gpu_number(device);
   const Target assumed = measuring ? Target{} : assumed_target(request);
   nvrtc_version();  // Without NVRTC, fail before anything is created.
   Database database(request.database, Database::Mode::Write);
+  const InterruptionGuard interruption(database);
   CompilePool compilers(own_program(), Backend::Gpu);
   Progress progress;
   std::deque<MeasureClient> clients;
@@ -72,9 +110,7 @@ void tune_command(const Request& request) {
   if (measuring) {
     for (const int device : request.devices.empty() ? std::vector{0} : request.devices) {
       MeasureClient& client = clients.emplace_back(
-          MeasureClient::Settings{
-              .program = own_program(), .device = device, .interrupt = &progress.interrupt},
-          compilers);
+          MeasureClient::Settings{.program = own_program(), .device = device}, compilers);
       if (client.target().name != clients.front().target().name)
         throw InputError("--devices mixes {} with {}; tune each model on its own",
                          clients.front().target().name, client.target().name);
@@ -87,6 +123,10 @@ void tune_command(const Request& request) {
         stderr,
         "{}Candidates for {} are compiled and ranked, but not run: all times are predicted.\n",
         asked_to_predict ? "" : "No GPU was found. ", assumed.name);
+    if (options.budget_s)
+      print_warning(
+          "--budget does not limit predictions, which must not depend on this machine's speed; "
+          "--trials does");
   }
 
   std::optional<ProgressLine> line(std::in_place, progress, workloads.size());
@@ -96,23 +136,8 @@ void tune_command(const Request& request) {
   const double seconds = line->elapsed_s();
   line.reset();
   print_outcomes(outcomes);
-  fmt::print(
-      "{} new trials ({} failed) and {} distinct compiles in {:.1f} s: {:.0f} trials a second.\n",
-      progress.trials.load(), progress.failures.load(), compilers.compiles(), seconds,
-      static_cast<double>(progress.trials) / seconds);
-  if (progress.disturbed > 0) {
-    fmt::print(
-        stderr,
-        "{} timings were disturbed, and do not count. Tune again when nothing else uses the GPU.\n",
-        progress.disturbed.load());
-  }
-  const auto failed = std::ranges::count_if(
-      outcomes, [](const Outcome& outcome) { return !outcome.error.empty(); });
-  if (failed == 0) return;
-  const std::string message = fmt::format("{} of {} workloads failed", failed, outcomes.size());
-  if (std::ranges::count(outcomes, true, &Outcome::is_input_at_fault) == failed)
-    throw InputError("{}", message);
-  throw WorkError("{}", message);
+  print_totals(progress, compilers, seconds);
+  throw_if_any_failed(outcomes);
 }
 
 void worker_command(const std::string& role) {

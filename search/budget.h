@@ -1,3 +1,4 @@
+// Turns `--budget` and `--trials` into the limits of a search.
 #pragma once
 
 #include "ir/stored/table.h"
@@ -15,8 +16,14 @@ class Budget {
  public:
   Budget(const Signature& signature, Basis basis, const TuneOptions& options);
 
-  /// The most shapes to search.
+  /// The number of shapes that it pays for, which decides how finely dims are cut.
   i64 tasks() const { return tasks_; }
+  /// The most shapes to search where hot values make more than that.
+  i64 most_tasks() const;
+  /// Whether to search every shape even so. Measuring does, if the user has set no limit.
+  bool may_stretch() const { return may_stretch_; }
+  /// The flags that would pay for so many shapes, such as `--budget 55`.
+  std::string flags_for(i64 tasks) const;
   /// The limits at which `share` of it is spent.
   Allowance until(double share) const;
   double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -25,6 +32,8 @@ class Budget {
   Clock::time_point start_ = Clock::now();
   std::optional<i64> trials_;
   std::optional<double> seconds_;
+  i64 trials_a_task_;
+  bool may_stretch_;
   i64 patience_ = kMaxI64;
   i64 tasks_;
 };

@@ -1,10 +1,35 @@
 #include "search/builder.h"
 
+#include <algorithm>
+
 #include "device/compilers.h"
 #include "frontend/job.h"
+#include "frontend/names.h"
 #include "support/hash.h"
 
 namespace redtune {
+namespace {
+
+/// The entry's schedule. Throws a Refusal if its config is not legal.
+Candidate candidate_of(const Workload& workload, const Target& target, const Entry& entry,
+                       const Warn& warn) {
+  const Policy follow = exactly(entry.config);
+  std::vector<std::string> asked;
+  Candidate candidate = Space(workload, target, entry.domain).build([&](const Decision& decision) {
+    asked.push_back(decision.name);
+    return follow(decision);
+  });
+  const std::string domain = entry.domain.describe(workload.signature);
+  for (const auto& [name, choice] : entry.config) {
+    if (std::ranges::count(asked, name) > 0) continue;
+    warn(fmt::format("\"{}\"{}: \"{}\" is no decision of this schedule, and is ignored{}",
+                     workload.name, domain.empty() ? "" : " (" + domain + ")", name,
+                     suggestion(name, asked)));
+  }
+  return candidate;
+}
+
+}  // namespace
 
 Toolchain current_toolchain(Basis basis) {
   return {REDTUNE_VERSION, nvrtc_version(), basis == Basis::Measured ? driver_version() : ""};
@@ -74,7 +99,7 @@ Candidate stored_candidate(const Workload& workload, const Table& table, const E
   return space.usual();
 }
 
-Table compile_table(Table table, CompilePool& compilers) {
+Table compile_table(Table table, CompilePool& compilers, const Warn& warn) {
   const Workload workload = parse_workload(table.workload, table.definition);
   const std::vector<Entry> entries = std::exchange(table.entries, {});
   Builder builder(compilers, table.target.arch);
@@ -82,8 +107,7 @@ Table compile_table(Table table, CompilePool& compilers) {
   std::string order;
   for (const Entry& entry : entries) {
     try {
-      const Candidate candidate =
-          Space(workload, table.target, entry.domain).build(exactly(entry.config));
+      const Candidate candidate = candidate_of(workload, table.target, entry, warn);
       if (builds.empty()) order = summation_order(candidate);
       if (workload.signature.is_invariant() && summation_order(candidate) != order)
         throw Refusal("it sums in another order than the first entry, which breaks invariant_over");

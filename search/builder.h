@@ -1,3 +1,4 @@
+// Turns candidates into source and binaries.
 #pragma once
 
 #include <map>
@@ -8,6 +9,7 @@
 #include "ir/stored/table.h"
 #include "measure/compile/compile_pool.h"
 #include "rules/space.h"
+#include "search/options.h"
 
 namespace redtune {
 
@@ -19,7 +21,7 @@ struct Build {
   std::string source;  ///< The hash of its source, compiler and flags.
 };
 
-/// What times taken now would be taken with.
+/// The versions of redtune, NVRTC and, for measured times, the driver that this process uses.
 Toolchain current_toolchain(Basis basis);
 
 inline Platform platform_of(Backend backend) {
@@ -61,7 +63,8 @@ class Builder {
 /// stored it: a few programs have other kernels since, and get the nearest schedule.
 Candidate stored_candidate(const Workload& workload, const Table& table, const Entry& entry);
 
-/// The table with plans and cubins built from its entries' configs, as `import` needs.
-Table compile_table(Table table, CompilePool& compilers);
+/// The table with plans and cubins built from its entries' configs, as `import` needs. It warns of
+/// a config's keys that no rule asks for.
+Table compile_table(Table table, CompilePool& compilers, const Warn& warn = ignore_warning);
 
 }  // namespace redtune

@@ -11,10 +11,16 @@
 namespace redtune {
 namespace {
 
-constexpr double kHopeless = 1.3;  // Times the best so far.
+/// A candidate this many times slower than the best so far is not timed precisely.
+constexpr double kHopeless = 1.3;
+/// Within this factor of the floor, little is left to gain.
 constexpr double kAtTheFloor = 1.01;
+/// Times within this factor of each other cannot be told apart.
 constexpr double kTie = 1.005;
 constexpr std::chrono::microseconds kPoll(200);
+/// What one proposal may take even past the deadline. Ordinary programs need a fraction of it, and
+/// so get the model's pick under any budget.
+constexpr std::chrono::seconds kTimeToPropose(1);
 
 }  // namespace
 
@@ -38,7 +44,8 @@ std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
   return {entry->second, fresh};
 }
 
-/// Returns the best few of those trials whose code has changed since, so that they are timed anew.
+/// Takes over the stored trials whose code is still the same. Of the others, it returns the best
+/// few, to be timed again.
 std::vector<Config> DomainSearch::resume() {
   constexpr size_t kRetimed = 6;
   std::map<Config, double> stale;
@@ -66,6 +73,7 @@ std::vector<Candidate> DomainSearch::propose(std::span<const Observation> tried,
     source_ = std::make_unique<SpaceConfigs>(space_, order_, settings_.model);
     strategy_ = make_strategy(*source_, settings_.strategy);
   }
+  source_->stop_at(std::max(settings_.deadline, Clock::now() + kTimeToPropose));
   std::vector<Candidate> candidates;
   for (const Proposal& proposal : strategy_->propose(tried, count))
     candidates.push_back(space_.build(exactly(proposal.config)));
@@ -99,9 +107,9 @@ Attempt* DomainSearch::submit(const Candidate& candidate) {
 }
 
 void DomainSearch::screen_until(size_t left) {
-  std::vector<Trial> trials;
   while (in_flight_.size() > left) {
-    // One slow compile must not hold up the others. Predictions keep their order, so they repeat.
+    // Whichever has compiled goes first, so that one slow compile holds up no other. Predictions
+    // go in the order of submission instead, so that every run gives the same result.
     const auto is_ready = [&](const auto& each) {
       return runner_.basis() == Basis::Predicted ||
              std::ranges::all_of(each.second, [](const auto& kernel) {
@@ -109,7 +117,6 @@ void DomainSearch::screen_until(size_t left) {
              });
     };
     const auto next = std::ranges::find_if(in_flight_, is_ready);
-    runner_.stop_if_interrupted(trials);
     if (next == in_flight_.end()) continue;
     Attempt& attempt = *next->first;
     const Compiling kernels = std::move(next->second);
@@ -119,12 +126,12 @@ void DomainSearch::screen_until(size_t left) {
     const double hopeless = ranked.empty()
                                 ? std::numeric_limits<double>::max()
                                 : kHopeless * ranked.front()->score() / attempt.to_domain;
-    const Trial& trial = trials.emplace_back(runner_.screen(
-        *attempt.build, kernels, attempt.prediction.time_us / attempt.to_domain, hopeless));
+    const Trial trial = runner_.screen(*attempt.build, kernels,
+                                       attempt.prediction.time_us / attempt.to_domain, hopeless);
     attempt.time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
-  runner_.record(std::move(trials));
+  runner_.save();
   retire_the_slowest();
 }
 

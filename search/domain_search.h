@@ -1,3 +1,4 @@
+// The search loop for one bucket: propose, compile, check, time.
 #pragma once
 
 #include <deque>
@@ -11,11 +12,12 @@
 
 namespace redtune {
 
+/// A candidate that a search has tried, or is compiling.
 struct Attempt {
   std::unique_ptr<Build> build;        ///< Null once the attempt has fallen out of the running.
-  std::string order;                   ///< Of summation.
-  Prediction prediction;               ///< Over the whole domain.
-  double to_domain = 1;                ///< That, over the prediction at the typical point.
+  std::string order;                   ///< Its order of summation.
+  Prediction prediction;               ///< Its predicted time over the whole domain.
+  double to_domain = 1;                ///< `prediction` over that at the typical point.
   std::optional<double> time_us = {};  ///< At the typical point. Nothing if it failed.
 
   /// What attempts are ranked by: the time, carried over to the whole domain by the model.
@@ -30,8 +32,9 @@ class DomainSearch {
   struct Settings {
     StrategySettings strategy;
     Model model;
-    size_t batch = 8;  ///< Candidates that compile at once.
-    size_t most_in_the_running = 256;
+    size_t batch = 8;                                       ///< Candidates that compile at once.
+    size_t most_in_the_running = 256;                       ///< Attempts whose code is kept.
+    Clock::time_point deadline = Clock::time_point::max();  ///< Of the whole workload's search.
   };
 
   DomainSearch(const Workload& workload, TrialRunner& runner, Domain domain, Settings settings);
@@ -57,9 +60,9 @@ class DomainSearch {
 
   /// The attempts that passed and are still in the running, the winner first and the rest by time.
   std::vector<const Attempt*> ranking() const;
-  /// An attempt that passed, beside the floor and CINN's default.
+  /// The time of an attempt that passed, with those of the floor and of CINN's default.
   Timing timing_of(const Attempt& attempt) const;
-  /// With those that an earlier toolchain made and that were not worth timing again.
+  /// The attempts so far, and the trials of an earlier toolchain that were not worth timing again.
   i64 trials() const { return std::ssize(attempts_) + inherited_; }
   /// Why the last attempt that failed did so.
   const std::string& last_failure() const { return last_failure_; }
@@ -82,7 +85,7 @@ class DomainSearch {
   Settings settings_;
   Space space_;
   OrderConstraint order_;
-  std::unique_ptr<ConfigSource> source_;
+  std::unique_ptr<SpaceConfigs> source_;
   std::unique_ptr<Strategy> strategy_;
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;  ///< By the hash of source and plan.

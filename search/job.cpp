@@ -1,11 +1,8 @@
 #include "search/job.h"
 
 #include <algorithm>
-#include <sstream>
 
-#include "ir/stored/json.h"
 #include "search/budget.h"
-#include "support/file.h"
 #include "support/parallel.h"
 
 namespace redtune {
@@ -56,8 +53,6 @@ class Job {
         try {
           outcome =
               tune_workload(workload, gpus_[lane % gpus_.size()], turns[i].options, stored, lanes);
-        } catch (const Interrupted&) {
-          throw;
         } catch (const Error& error) {
           outcome = {workload.name, error.what(),
                      dynamic_cast<const InputError*>(&error) != nullptr};
@@ -68,8 +63,8 @@ class Job {
     });
   }
 
-  /// What searches that stopped early have left over goes to those furthest from the floor. Each
-  /// may get as much again as its first turn could take.
+  /// Second turns for the workloads that are furthest from the floor, paid for by the searches that
+  /// stopped early. Each may take as much as a first turn.
   std::vector<Turn> spare_turns(std::vector<Turn> turns) const {
     constexpr double kNearTheFloor = 1.03;
     const auto distance = [&](const Turn& turn) {
@@ -106,28 +101,6 @@ std::vector<Outcome> tune_job(const std::vector<Workload>& workloads,
                               const std::vector<TuneContext>& gpus, const TuneOptions& options,
                               const std::function<void(const Outcome&)>& finished) {
   return Job(workloads, gpus, options, finished).run();
-}
-
-std::map<std::string, ShapeWeights> read_shapes(const std::filesystem::path& path,
-                                                const std::vector<Workload>& workloads) {
-  std::map<std::string, ShapeWeights> shapes;
-  std::istringstream lines(read_file(path));
-  std::string line;
-  for (int number = 1; std::getline(lines, line); ++number) {
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-    try {
-      const Json json = parse_json(line);
-      const auto workload =
-          std::ranges::find(workloads, json.at("workload").get<std::string>(), &Workload::name);
-      if (workload == workloads.end()) continue;
-      const Point point = point_from_json(workload->signature, json.at("dims"));
-      const double count = json.value("count", 1.0);
-      if (count > 0) shapes[workload->name][point] += count;
-    } catch (const std::exception& error) {
-      throw InputError("{}, line {}: {}", path.string(), number, error.what());
-    }
-  }
-  return shapes;
 }
 
 }  // namespace redtune

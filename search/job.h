@@ -1,6 +1,6 @@
+// Spreads a job's workloads over GPUs.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <vector>
 
@@ -14,9 +14,5 @@ namespace redtune {
 std::vector<Outcome> tune_job(const std::vector<Workload>& workloads,
                               const std::vector<TuneContext>& gpus, const TuneOptions& options,
                               const std::function<void(const Outcome&)>& finished);
-
-/// Adds up the counts that `REDTUNE_RECORD` wrote. Lines about other workloads are skipped.
-std::map<std::string, ShapeWeights> read_shapes(const std::filesystem::path& path,
-                                                const std::vector<Workload>& workloads);
 
 }  // namespace redtune

@@ -1,8 +1,11 @@
+// What goes into a search, and what it reports while it runs.
 #pragma once
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -16,6 +19,8 @@ using Clock = std::chrono::steady_clock;
 
 /// How often an application launched each shape.
 using ShapeWeights = std::map<Point, double>;
+/// The same for each workload, by its name.
+using RecordedShapes = std::map<std::string, ShapeWeights>;
 
 /// What a user may ask of the tuning of each workload.
 struct TuneOptions {
@@ -25,7 +30,8 @@ struct TuneOptions {
   StrategyKind strategy = StrategyKind::Evolutionary;
   Model model = {};
   i64 most_timed_bytes = i64{1} << 30;
-  std::map<std::string, ShapeWeights> shapes = {};  ///< By workload.
+  /// Shared between copies of the options, since it may hold millions of shapes.
+  std::shared_ptr<const RecordedShapes> shapes = std::make_shared<RecordedShapes>();
 };
 
 /// What a stretch of search may spend. It ends at whichever limit comes first.
@@ -35,18 +41,17 @@ struct Allowance {
   i64 patience = kMaxI64;  ///< Trials in a row that gain nothing; fewer at the floor.
 };
 
-/// What a running job and its onlooker tell each other.
+/// Receives what the user should know, where the work goes on all the same.
+using Warn = std::function<void(const std::string&)>;
+
+inline void ignore_warning(const std::string& /*message*/) {}
+
+/// What a running job reports to whoever shows its progress.
 struct Progress {
   std::atomic<i64> trials = 0;
   std::atomic<i64> failures = 0;
-  std::atomic<i64> disturbed = 0;  ///< Timings that stayed so when they were repeated.
-  std::atomic<bool> interrupt = false;
-};
-
-class Interrupted : public WorkError {
- public:
-  Interrupted()
-      : WorkError("interrupted; the trials so far are stored, and the same command resumes") {}
+  std::atomic<i64> disturbed = 0;  ///< Timings that were disturbed even when repeated.
+  Warn warn = ignore_warning;      ///< Any thread may call it.
 };
 
 }  // namespace redtune

@@ -1,3 +1,4 @@
+// Holds schedules to one order of summation, so that they round alike.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// The figures by which `tune` and `report` sum up a table.
 #pragma once
 
 #include <cmath>

@@ -76,17 +76,11 @@ Trial TrialRunner::screen(const Build& build, const Compiling& kernels, double e
     trial.time_us = result.times_us.empty() ? estimate_us : result.times_us[0];
   ++context_.progress.trials;
   if (!trial.time_us) ++context_.progress.failures;
+  if (!is_stored_prediction(trial)) context_.database.queue_trials(study_, {trial});
   return trial;
 }
 
-void TrialRunner::stop_if_interrupted(const std::vector<Trial>& unsaved) {
-  if (!context_.progress.interrupt) return;
-  record(unsaved);
-  throw Interrupted();
-}
-
 std::vector<double> TrialRunner::race(const std::vector<const Build*>& builds) {
-  stop_if_interrupted({});
   const Point& point = builds.front()->domain.typical;
   std::vector<std::pair<const Build*, Compiling>> compiling;
   for (const Build* build : builds) compiling.emplace_back(build, builder_.compile_apart(*build));
@@ -94,12 +88,11 @@ std::vector<double> TrialRunner::race(const std::vector<const Build*>& builds) {
   std::vector<Trial> trials;
   for (size_t i = 0; i < times.size(); ++i)
     trials.emplace_back(trial_of(*builds[i], point)).time_us = times[i];
-  record(std::move(trials));
+  context_.database.add_trials(study_, trials);
   return times;
 }
 
 bool TrialRunner::passes(const Build& build, const Point& point, i64 shift) {
-  stop_if_interrupted({});
   const Measurement result = measure({{&build, {builder_.compile(build)}}},
                                      {.point = point, .kernels = {}, .shift = shift});
   if (result.status == "ok") return true;
@@ -107,18 +100,14 @@ bool TrialRunner::passes(const Build& build, const Point& point, i64 shift) {
   trial.status = result.status;
   trial.message = result.message;
   ++context_.progress.failures;
-  record({trial});
+  if (!is_stored_prediction(trial)) context_.database.add_trials(study_, {trial});
   return false;
 }
 
-void TrialRunner::record(std::vector<Trial> trials) {
-  // A prediction comes out the same every time, so once is enough.
-  std::erase_if(trials, [&](const Trial& trial) {
-    const auto earlier = history_.find({trial.domain, trial.point});
-    return basis() == Basis::Predicted && earlier != history_.end() &&
-           std::ranges::count(earlier->second, trial.config, &Trial::config) > 0;
-  });
-  context_.database.add_trials(study_, trials);
+bool TrialRunner::is_stored_prediction(const Trial& trial) const {
+  const auto earlier = history_.find({trial.domain, trial.point});
+  return basis() == Basis::Predicted && earlier != history_.end() &&
+         std::ranges::count(earlier->second, trial.config, &Trial::config) > 0;
 }
 
 }  // namespace redtune

@@ -1,3 +1,4 @@
+// Checks and times compiled candidates, and stores the trials.
 #pragma once
 
 #include <map>
@@ -43,7 +44,7 @@ class TrialRunner {
   std::optional<double> floor_us(const Point& point) const;
 
   /// Checks and briefly times a build at its typical point. Without a GPU, a build that
-  /// compiles gets `estimate_us` for its time.
+  /// compiles gets `estimate_us` for its time. The trial is queued for the database.
   Trial screen(const Build& build, const Compiling& kernels, double estimate_us,
                double hopeless_us);
   /// Times builds of one domain at length, in turns. Empty if one of them failed.
@@ -51,11 +52,12 @@ class TrialRunner {
   /// Checks the very binary that would be stored, with every tensor moved by `shift` elements.
   bool passes(const Build& build, const Point& point, i64 shift = 0);
 
-  void record(std::vector<Trial> trials);
-  /// After Ctrl-C, records `unsaved` and throws Interrupted.
-  void stop_if_interrupted(const std::vector<Trial>& unsaved);
+  /// Writes the trials that `screen` has queued.
+  void save() { context_.database.write_queued_trials(); }
 
  private:
+  /// A prediction comes out the same every time, so it is stored only once.
+  bool is_stored_prediction(const Trial& trial) const;
   Trial trial_of(const Build& build, const Point& point) const;
   Measurement measure(const std::vector<std::pair<const Build*, Compiling>>& builds,
                       Experiment experiment);

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "search/buckets/invariance.h"
+#include "search/buckets/points.h"
 #include "search/buckets/regions.h"
 #include "search/budget.h"
+#include "search/dependence.h"
 
 namespace redtune {
 namespace {
@@ -27,13 +29,15 @@ class Tuner {
                                                        : WarmStart()),
         threads_(runner_.basis() == Basis::Measured ? searches_at_once(context.compilers) : 1),
         general_(workload, context.target, Domain::any(workload.signature)) {
-    const auto shapes = options.shapes.find(workload.name);
+    const ShapeWeights none;
+    const auto shapes = options.shapes->find(workload.name);
     // A fixed shape is timed whatever its size: there is no neighbour to take a schedule from.
     most_bytes_ = workload.signature.dims.empty() ? kMaxI64 : options.most_timed_bytes;
-    grid_ = make_grid(workload.signature,
-                      shapes == options.shapes.end() ? ShapeWeights{} : shapes->second,
+    grid_ = make_grid(workload.signature, shapes == options.shapes->end() ? none : shapes->second,
                       budget_.tasks(), most_bytes_);
+    fit_grid_to_budget();
     settings_.model = options.model;
+    settings_.deadline = budget_.until(1).deadline;
     settings_.strategy = {.kind = options.strategy,
                           .seed = options.seed << 20,
                           .explores = runner_.basis() == Basis::Measured};
@@ -47,12 +51,9 @@ class Tuner {
 
   Outcome run() {
     BucketSearch buckets(workload_, runner_, grid_, warm_start_, settings_, threads_);
-    if (buckets.tasks().empty()) {
-      throw InputError(
-          "no shape in its dims' ranges is valid and at most {} bytes; see --max-bytes",
-          most_bytes_);
-    }
+    if (buckets.tasks().empty()) refuse_for_want_of_shapes();
     Outcome outcome{.workload = workload_.name, .basis = runner_.basis()};
+    warn_of_dependence(outcome);
     if (workload_.signature.is_invariant()) {
       search_under_one_order(buckets, outcome);
     } else {
@@ -73,6 +74,55 @@ class Tuner {
   }
 
  private:
+  void warn(const std::string& message) const {
+    context_.progress.warn(fmt::format("{}: {}", workload_.name, message));
+  }
+
+  /// Each search takes a few trials however little is left, so too many would overrun the budget.
+  void fit_grid_to_budget() {
+    const i64 shapes = grid_.timed();
+    if (shapes <= budget_.most_tasks()) return;
+    const std::string need = fmt::format("its buckets have {} shapes to search, which needs {}",
+                                         shapes, budget_.flags_for(shapes));
+    if (budget_.may_stretch()) {
+      warn(need + "; it will take about that long");
+      return;
+    }
+    grid_.thin_out(budget_.most_tasks());
+    warn(fmt::format(
+        "{}; {} are searched, and the others take the nearest one's schedule. Building and "
+        "checking every bucket comes on top",
+        need, budget_.most_tasks()));
+  }
+
+  [[noreturn]] void refuse_for_want_of_shapes() const {
+    const Signature& signature = workload_.signature;
+    const Domain tuned = Domain::tuned(signature);
+    Point lowest;
+    for (const Dim& dim : signature.dims)
+      lowest.push_back(round_up(dim.range.low, dim.multiple_of));
+    if (!valid_point_near(signature, tuned, lowest)) {
+      if (const Requirement* broken = signature.broken_at(lowest))
+        throw InputError("no shape in its dims' ranges is valid; at {}, {}",
+                         signature.describe(lowest), broken->otherwise);
+    }
+    throw InputError("no valid shape in its dims' ranges is at most {} bytes; see --max-bytes",
+                     most_bytes_);
+  }
+
+  void warn_of_dependence(Outcome& outcome) const {
+    const std::vector<Dim>& dims = workload_.signature.dims;
+    for (size_t d = 0; d < dims.size(); ++d) {
+      const std::optional<std::string> how =
+          dims[d].invariant ? dependence_on(workload_, d) : std::nullopt;
+      if (!how) continue;
+      outcome.depends_on.push_back(dims[d].name);
+      warn(fmt::format(
+          "the program itself depends on {0}: {1}. No schedule makes it invariant over {0}",
+          dims[d].name, *how));
+    }
+  }
+
   void search_under_one_order(BucketSearch& buckets, Outcome& outcome) {
     Workload unconstrained = workload_;
     for (Dim& dim : unconstrained.signature.dims) dim.invariant = false;
@@ -98,7 +148,7 @@ class Tuner {
       if (best_us(search) > 0) cost.add(best_us(buckets.tasks()[i].search) / best_us(search));
       outcome.trials += search.trials();
     }
-    outcome.invariance_cost = cost.value();
+    if (outcome.depends_on.empty()) outcome.invariance_cost = cost.value();
   }
 
   Build general_build(BucketSearch& buckets) {
@@ -118,7 +168,8 @@ class Tuner {
   const Contender& checked(const std::vector<Contender>& contenders) {
     const auto found = std::ranges::find_if(contenders, [&](const Contender& contender) {
       const Domain& domain = contender.build.domain;
-      // Several kernels were timed as binaries of their own, so the one that joins them is new.
+      // The kernels of a plan are timed as separate binaries. If there are several, the one binary
+      // that is stored has not run yet, even at the typical point.
       const bool was_timed = !contender.timings.empty() && contender.build.code.kernels.size() == 1;
       return std::ranges::all_of(
           edge_points(workload_.signature, domain, most_bytes_), [&](const Point& point) {

@@ -1,3 +1,4 @@
+// Tunes one workload, from its definition to its published table.
 #pragma once
 
 #include <optional>
@@ -20,6 +21,8 @@ struct Outcome {
   double seconds = 0;
   Summary summary = {};
   std::optional<double> invariance_cost = {};  ///< Time over that of the unconstrained winners.
+  /// The dims of `invariant_over` on which the program itself depends.
+  std::vector<std::string> depends_on = {};
 };
 
 /// The most searches that should share one GPU.

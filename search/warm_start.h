@@ -1,3 +1,4 @@
+// Starting points for a search, from the winners of earlier ones.
 #pragma once
 
 #include <vector>

@@ -6,7 +6,7 @@
 #include "frontend/job.h"
 #include "measure/batches.h"
 #include "measure/timing/benchmark.h"
-#include "search/buckets/grid.h"
+#include "search/buckets/points.h"
 
 namespace redtune {
 namespace {
@@ -43,6 +43,25 @@ void check_entries(const Workload& workload, const Table& table, TaskRunner& tas
   }
 }
 
+/// A valid shape with `dim` as large as `most_bytes` allows; failing that, a small one.
+Point largest_batch(const Signature& signature, size_t dim, i64 most_bytes) {
+  Domain domain = Domain::tuned(signature);
+  domain.multiples[dim] = 1;
+  Point wanted = signature.middle();
+  std::optional<Point> smallest;
+  for (wanted[dim] = domain.bucket[dim].high;; wanted[dim] = floor_power_of_two(wanted[dim] - 1)) {
+    domain.bucket[dim] = {std::min<i64>(1, wanted[dim]), wanted[dim]};
+    if (const std::optional<Point> point = valid_point_near(signature, domain, wanted)) {
+      if (is_runnable(signature, *point, most_bytes)) return *point;
+      smallest = point;
+    }
+    if (wanted[dim] <= 1) break;
+  }
+  if (smallest && signature.broken_at(*smallest) == nullptr) return *smallest;
+  throw WorkError("found no valid shape at which to check invariance over {}",
+                  signature.dims[dim].name);
+}
+
 void check_invariance(const Workload& workload, const Table& table, size_t dim, TaskRunner& tasks,
                       i64 most_bytes, Verdict& verdict) {
   const Signature& signature = workload.signature;
@@ -50,14 +69,7 @@ void check_invariance(const Workload& workload, const Table& table, size_t dim, 
     verdict.unchecked.push_back(signature.dims[dim].name);
     return;
   }
-  Point whole = signature.middle();
-  whole[dim] = signature.dims[dim].range.high;
-  while (whole[dim] > 1 &&
-         (signature.bytes_at(whole) > most_bytes || signature.broken_at(whole) != nullptr))
-    whole[dim] = floor_power_of_two(whole[dim] - 1);
-  if (signature.broken_at(whole) != nullptr)
-    throw WorkError("found no valid shape at which to check invariance over {}",
-                    signature.dims[dim].name);
+  const Point whole = largest_batch(signature, dim, most_bytes);
   std::set<i64> sizes;
   for (i64 size = 1; size <= kEverySizeUpTo; ++size) sizes.insert(size);
   for (const Entry& entry : table.entries)

@@ -1,3 +1,4 @@
+// Checks stored kernels against the reference, for `verify`.
 #pragma once
 
 #include <string>

@@ -29,13 +29,12 @@ BucketSearch::BucketTask& BucketSearch::task_of(const Variant& variant) {
 
 std::vector<Config> BucketSearch::leaders_near(const Point& point, size_t kind,
                                                size_t count) const {
-  constexpr double kOtherKind = 4;
   const std::scoped_lock lock(leaders_);
   std::multimap<double, const Config*> by_distance;
   for (const BucketTask& task : tasks_) {
     if (task.leader)
       by_distance.emplace(grid_.distance(point, task.search.domain().typical) +
-                              (task.kind == kind ? 0 : kOtherKind),
+                              (task.kind == kind ? 0 : kOtherVariantDistance),
                           &*task.leader);
   }
   return first_distinct(by_distance, count);
@@ -43,12 +42,13 @@ std::vector<Config> BucketSearch::leaders_near(const Point& point, size_t kind,
 
 void BucketSearch::visit(Allowance allowance,
                          const std::function<void(BucketTask&, Allowance)>& work) {
-  // Tasks that run at once should be far apart, so that each finds finished neighbours.
+  // Tasks that run at once should be far apart, so that each finds finished neighbours. A
+  // stride near the golden ratio of their number spreads them evenly.
   const size_t count = tasks_.size();
   size_t stride = count * 5 / 8;
   while (std::gcd(stride, count) != 1) ++stride;
   const auto nth = [&](size_t i) -> BucketTask& { return tasks_[i * stride % count]; };
-  // Recorded launches steer most of the effort, and the rest is spread evenly.
+  // Recorded launches steer most of the allowance, and the rest is spread evenly.
   const auto weight = [&](const BucketTask& task) {
     return 1 + 3 * task.share * static_cast<double>(count);
   };

@@ -1,3 +1,4 @@
+// Shares one workload's budget out among the searches of its buckets.
 #pragma once
 
 #include <deque>
@@ -14,14 +15,15 @@ namespace redtune {
 /// Searches every timed variant of a grid. Neighbours lend each other their winners.
 class BucketSearch {
  public:
+  /// The search of one variant.
   struct BucketTask {
     BucketTask(const Workload& workload, TrialRunner& runner, const Variant& variant, size_t number,
                const DomainSearch::Settings& settings)
         : search(workload, runner, variant.domain, settings), kind(number), share(variant.share) {}
 
     DomainSearch search;
-    size_t kind;  ///< Which of its cell's variants it is.
-    double share;
+    size_t kind;   ///< Which of its cell's variants it is.
+    double share;  ///< Its fraction of the recorded launches.
 
     std::optional<Config> leader = {};  ///< Its best so far, for neighbours to read.
   };
@@ -38,7 +40,7 @@ class BucketSearch {
 
   /// The first round: CINN's default, what is known nearby, and a search.
   void explore(Allowance allowance);
-  /// The second: the neighbours' winners, more search, and a race of the finalists.
+  /// The second round: the neighbours' winners, more search, and a race of the finalists.
   void refine(Allowance allowance);
   void for_each_task(const std::function<void(BucketTask&)>& work);
 

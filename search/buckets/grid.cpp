@@ -6,14 +6,23 @@
 #include <set>
 
 #include "ir/schedule/schedule.h"
+#include "search/buckets/points.h"
 
 namespace redtune {
 namespace {
 
-/// Past this size only bandwidth counts, so a smaller point of the same cell is quicker to time.
-constexpr i64 kSaturatingBytes = 128 << 20;
+/// A recorded shape with this fraction of the launches becomes hot.
 constexpr double kHotShare = 0.05;
-constexpr size_t kMostCells = 1 << 14;
+constexpr i64 kMostCells = 1 << 14;
+/// Cells that are too large to time still need code, so the budget must limit their number too.
+constexpr i64 kCellsForEachTimed = 8;
+/// At this many octaves an interval, a dim is cut only at its hot values.
+constexpr int kUncut = 62;
+
+/// The intervals of each dim. Each way to pick one interval from each makes a cell.
+using Cuts = std::vector<std::vector<Range>>;
+/// Some of the recorded shapes with their counts, the most frequent first.
+using Launches = std::vector<const ShapeWeights::value_type*>;
 
 /// What the dims must be multiples of for the large tensors' rows to be whole vectors.
 std::vector<i64> aligning_multiples(const Signature& signature) {
@@ -32,21 +41,25 @@ std::vector<i64> aligning_multiples(const Signature& signature) {
           argument.strides[axis] == 1 ? argument.shape[axis] : argument.strides[axis];
       if (known_divisor(length, multiples) % vector == 0) continue;
       for_each_atom(length, [&](const Atom& atom) {
-        if (atom.kind == Atom::Kind::Dim) multiples[atom.id] = std::lcm(multiples[atom.id], vector);
+        if (atom.kind == Atom::Kind::Dim && multiples[atom.id] <= kMaxDimValue / vector)
+          multiples[atom.id] = std::lcm(multiples[atom.id], vector);
       });
     }
   }
   return multiples;
 }
 
-/// Each ends on a power of 2^`octaves`, since tiles that are powers of two then fit its top.
+/// Cuts a dim. Each interval ends on a power of 2^`octaves`, since tiles that are powers of two
+/// then fit its top.
 std::vector<Range> intervals(const Dim& dim, const std::vector<i64>& hot, int octaves) {
   std::set<i64> ends = {dim.range.high};
-  for (int bits = 0; bits < 62 && octaves < 62; bits += octaves) {
+  for (int bits = 0; bits < kUncut && octaves < kUncut; bits += octaves) {
     if ((i64{1} << bits) >= std::max(dim.range.low + dim.range.low / 2, dim.multiple_of))
       ends.insert(i64{1} << bits);
   }
-  for (const i64 value : hot) ends.insert({value - 1, value});
+  for (const i64 value : hot) {
+    if (dim.range.contains(value)) ends.insert({value - 1, value});
+  }
   std::vector<Range> ranges;
   for (const i64 end : ends) {
     if (dim.range.contains(end))
@@ -55,20 +68,36 @@ std::vector<Range> intervals(const Dim& dim, const std::vector<i64>& hot, int oc
   return ranges;
 }
 
-/// The multiple in `range` that lies about `share` of the way up, on a logarithmic scale.
-std::optional<i64> part_way(Range range, i64 multiple, double share) {
-  const double low = std::max(1.0, static_cast<double>(range.low));
-  const i64 exact =
-      std::clamp<i64>(std::llround(low * std::pow(static_cast<double>(range.high) / low, share)),
-                      range.low, range.high);
-  for (const i64 rounded : {round_up(exact, multiple), exact / multiple * multiple}) {
-    if (range.contains(rounded)) return rounded;
-  }
-  return std::nullopt;
+/// Stops counting once they are too many.
+i64 cell_count(const Cuts& cuts) {
+  i64 count = 1;
+  for (const std::vector<Range>& ranges : cuts)
+    count = std::min(count * std::ssize(ranges), kMostCells + 1);
+  return count;
 }
 
-bool is_runnable(const Signature& signature, const Point& point, i64 most_bytes) {
-  return signature.bytes_at(point) <= most_bytes && signature.broken_at(point) == nullptr;
+/// Cells are numbered in the lexical order of their buckets.
+Bucket bucket_numbered(const Cuts& cuts, i64 number) {
+  Bucket bucket(cuts.size());
+  for (size_t d = cuts.size(); d-- > 0; number /= std::ssize(cuts[d]))
+    bucket[d] = cuts[d][number % std::ssize(cuts[d])];
+  return bucket;
+}
+
+/// The number of the cell that holds `point`, if one does.
+std::optional<i64> cell_number(const Cuts& cuts, const Point& point) {
+  i64 number = 0;
+  for (size_t d = 0; d < cuts.size(); ++d) {
+    const auto range = std::ranges::lower_bound(cuts[d], point[d], {}, &Range::high);
+    if (range == cuts[d].end() || !range->contains(point[d])) return std::nullopt;
+    number = number * std::ssize(cuts[d]) + (range - cuts[d].begin());
+  }
+  return number;
+}
+
+i64 timed_in(const Cell& cell) {
+  return std::ranges::count_if(cell.variants,
+                               [](const auto& variant) { return variant && variant->timed; });
 }
 
 class GridMaker {
@@ -89,95 +118,143 @@ class GridMaker {
     }
   }
 
-  BucketGrid make(i64 most_timed) {
-    std::vector<int> octaves(signature_.dims.size(), 1);
-    while (true) {
-      const std::optional<size_t> finest = cut(octaves);
-      i64 timed = 0;
-      for (const Cell& cell : grid_.cells)
-        timed += std::ranges::count_if(
-            cell.variants, [](const auto& variant) { return variant && variant->timed; });
-      if (!grid_.cells.empty() && (timed <= most_timed || !finest)) return grid_;
-      if (!finest) throw InputError("the hot values make more than {} buckets", kMostCells);
-      ++octaves[*finest];
+  BucketGrid make(i64 most_timed) && {
+    const Cuts cuts = finest_cuts([&](const Cuts& each) { return fits(each, most_timed); });
+    std::vector<Launches> launches(cell_count(cuts));
+    for (const auto& shape : shapes_) {
+      if (const std::optional<i64> number = cell_number(cuts, shape.first))
+        launches[*number].push_back(&shape);
     }
+    for (i64 number = 0; number < std::ssize(launches); ++number) {
+      std::ranges::stable_sort(launches[number], std::greater<>(),
+                               [](const auto* shape) { return shape->second; });
+      grid_.cells.push_back(cell(bucket_numbered(cuts, number), launches[number]));
+    }
+    return std::move(grid_);
+  }
+
+  /// The cell of the finest grid that holds `point`. It has no variants if none does.
+  Cell cell_around(const Point& point) const {
+    const Cuts cuts = finest_cuts([](const Cuts&) { return true; });
+    const std::optional<i64> number = cell_number(cuts, point);
+    return number ? cell(bucket_numbered(cuts, *number), {}) : Cell{};
   }
 
  private:
-  /// Makes the cells, unless they are too many, and returns the dim to cut more coarsely next.
-  std::optional<size_t> cut(const std::vector<int>& octaves) {
-    std::vector<Bucket> buckets = {{}};
+  /// Coarsens one dim at a time, until the cuts are `acceptable` or only hot values are left.
+  Cuts finest_cuts(const std::function<bool(const Cuts&)>& acceptable) const {
+    std::vector<int> octaves(signature_.dims.size(), 1);
+    Cuts cuts;
+    for (size_t d = 0; d < octaves.size(); ++d)
+      cuts.push_back(intervals(signature_.dims[d], grid_.hot[d], octaves[d]));
+    for (bool changed = true;;) {
+      const std::optional<size_t> d = dim_to_coarsen(cuts, octaves);
+      if (cell_count(cuts) <= kMostCells && (!d || (changed && acceptable(cuts)))) return cuts;
+      if (!d) throw InputError("the hot values make more than {} buckets", kMostCells);
+      const std::vector<Range> coarser =
+          intervals(signature_.dims[*d], grid_.hot[*d], ++octaves[*d]);
+      changed = std::exchange(cuts[*d], coarser) != coarser;
+    }
+  }
+
+  std::optional<size_t> dim_to_coarsen(const Cuts& cuts, const std::vector<int>& octaves) const {
     std::optional<size_t> finest;
     size_t most = 0;
-    for (size_t d = 0; d < octaves.size(); ++d) {
-      const std::vector<Range> ranges = intervals(signature_.dims[d], grid_.hot[d], octaves[d]);
+    for (size_t d = 0; d < cuts.size(); ++d) {
       // A row's length bears on its schedule more than the number of rows does.
-      const size_t weight = ranges.size() * (grid_.shapes_rows[d] ? 1 : 3);
-      if (octaves[d] < 62 && weight > most) std::tie(most, finest) = std::pair(weight, d);
-      if (buckets.size() * ranges.size() > kMostCells) buckets.clear();
-      for (const Bucket& bucket : std::exchange(buckets, {})) {
-        for (const Range& range : ranges) buckets.emplace_back(bucket).push_back(range);
-      }
+      const size_t weight = cuts[d].size() * (grid_.shapes_rows[d] ? 1 : 3);
+      if (octaves[d] < kUncut && weight > most) std::tie(most, finest) = std::pair(weight, d);
     }
-    grid_.cells.clear();
-    for (const Bucket& bucket : buckets) grid_.cells.push_back(cell(bucket));
     return finest;
   }
 
-  Cell cell(const Bucket& bucket) const {
-    Cell cell{bucket, {}};
-    Domain aligned{bucket, aligned_, false, {}};
-    Domain plain{bucket, plain_, false, {}};
+  /// Makes no more cells than it takes to tell, since it is asked about hundreds of cuts.
+  bool fits(const Cuts& cuts, i64 most_timed) const {
+    if (ceil_div(cell_count(cuts), kCellsForEachTimed) > most_timed) return false;
+    i64 timed = 0;
+    for (i64 number = 0; number < cell_count(cuts) && timed <= most_timed; ++number)
+      timed += timed_in(cell(bucket_numbered(cuts, number), {}));
+    return timed <= most_timed;
+  }
+
+  Cell cell(const Bucket& bucket, const Launches& launches) const {
     bool any_aligned = true;
     bool all_aligned = true;
     for (size_t d = 0; d < bucket.size(); ++d) {
       const i64 first = round_up(bucket[d].low, plain_[d]);
       any_aligned &= part_way(bucket[d], aligned_[d], 0).has_value();
       all_aligned &= aligned_[d] == plain_[d] ||
-                     (first % aligned_[d] == 0 && first + plain_[d] > bucket[d].high);
-      if (std::ranges::count(grid_.hot[d], bucket[d].low) == 0 || bucket[d].low == 0) continue;
-      for (Domain* domain : {&aligned, &plain}) {
-        if (bucket[d].low % domain->multiples[d] == 0) domain->multiples[d] = bucket[d].low;
-      }
+                     (first % aligned_[d] == 0 && bucket[d].high - first < plain_[d]);
     }
-    if (any_aligned) cell.variants[0] = variant(aligned, nullptr);
-    if (!any_aligned || !all_aligned) cell.variants[1] = variant(plain, &aligned);
+    Cell cell{bucket, {}};
+    const Domain aligned = domain_of(bucket, aligned_);
+    if (any_aligned) cell.variants[0] = variant(aligned, nullptr, launches);
+    if (!any_aligned || !all_aligned)
+      cell.variants[1] = variant(domain_of(bucket, plain_), &aligned, launches);
     return cell;
   }
 
-  /// `taken` holds the launches that an earlier variant gets.
-  Variant variant(const Domain& domain, const Domain* taken) const {
-    Variant variant{domain};
-    std::vector<Point> points;
-    double most = 0;
-    for (const auto& [point, count] : shapes_) {
-      if (!domain.contains(point) || (taken != nullptr && taken->contains(point))) continue;
-      variant.share += count / launches_;
-      if (count > most && is_runnable(signature_, point, most_bytes_))
-        std::tie(most, points) = std::pair(count, std::vector<Point>{point});
+  /// A hot value is declared a multiple of itself, which tells the rules all that divides it. Sizes
+  /// that overflow can never be launched, and would overflow in the rules as well.
+  Domain domain_of(const Bucket& bucket, std::vector<i64> multiples) const {
+    Point smallest;
+    for (const Range& range : bucket) smallest.push_back(std::max<i64>(range.low, 1));
+    for (size_t d = 0; d < bucket.size(); ++d) {
+      const i64 value = bucket[d].low;
+      if (std::ranges::count(grid_.hot[d], value) > 0 && value > 0 && value % multiples[d] == 0 &&
+          signature_.bytes_at(smallest) < kMaxI64)
+        multiples[d] = value;
     }
-    for (const double share : {0.55, 0.4, 0.25, 0.1}) {
-      if (const Point point = typical(domain, taken != nullptr, share);
-          signature_.bytes_at(point) <= kSaturatingBytes)
-        points.push_back(point);
-    }
-    points.push_back(typical(domain, taken != nullptr, 0));
-    variant.domain.typical = points.back();
-    for (const Point& point : edge_points(signature_, domain, most_bytes_)) points.push_back(point);
-    const auto found = std::ranges::find_if(points, [&](const Point& point) {
-      return domain.contains(point) && is_runnable(signature_, point, most_bytes_);
+    return {bucket, std::move(multiples), false, {}};
+  }
+
+  /// `taken` is the domain of the cell's earlier variant, whose launches this one does not get.
+  Variant variant(const Domain& domain, const Domain* taken, Launches launches) const {
+    std::erase_if(launches, [&](const auto* shape) {
+      return !domain.contains(shape->first) || (taken != nullptr && taken->contains(shape->first));
     });
-    variant.timed = found != points.end();
-    if (variant.timed) variant.domain.typical = *found;
+    Variant variant{domain};
+    for (const auto* shape : launches) variant.share += shape->second / launches_;
+    std::optional<Point> point = most_launched(launches);
+    if (!point) point = point_to_time(domain, taken);
+    variant.timed = point.has_value();
+    variant.domain.typical = point.value_or(typical(domain, taken != nullptr, 0));
     return variant;
   }
 
+  std::optional<Point> most_launched(const Launches& launches) const {
+    constexpr size_t kMostTries = 256;  // A cell may have a million shapes that are too large.
+    for (size_t i = 0; i < std::min(launches.size(), kMostTries); ++i) {
+      if (is_runnable(signature_, launches[i]->first, most_bytes_)) return launches[i]->first;
+    }
+    return std::nullopt;
+  }
+
+  /// A runnable point near the domain's middle; failing that, a lower one, or one on its edge.
+  std::optional<Point> point_to_time(const Domain& domain, const Domain* taken) const {
+    for (const double share : {0.55, 0.4, 0.25, 0.1, 0.0}) {
+      const Point wanted = typical(domain, taken != nullptr, share);
+      std::optional<Point> point = valid_point_near(signature_, domain, wanted);
+      if (!point || (*point != wanted && taken != nullptr && taken->contains(*point))) continue;
+      if (is_runnable(signature_, *point,
+                      share > 0 ? std::min(most_bytes_, kSaturatingBytes) : most_bytes_))
+        return point;
+    }
+    for (const Point& point : edge_points(signature_, domain, most_bytes_)) {
+      // The earlier variant may have all the valid points, and then this one is never launched.
+      if (taken == nullptr || signature_.requirements.empty() || !taken->contains(point))
+        return point;
+    }
+    return std::nullopt;
+  }
+
+  /// The point `share` of the way up in each dim; for misaligned rows, an odd one beside it.
   Point typical(const Domain& domain, bool misaligned, double share) const {
     Point point;
     for (size_t d = 0; d < domain.bucket.size(); ++d) {
       const i64 step = domain.multiples[d];
       const i64 value = part_way(domain.bucket[d], step, share).value_or(domain.bucket[d].low);
-      const i64 odd = domain.bucket[d].contains(value + step) ? value + step : value - step;
+      const i64 odd = step <= domain.bucket[d].high - value ? value + step : value - step;
       point.push_back(misaligned && grid_.shapes_rows[d] && value / step % 2 == 0 &&
                               domain.bucket[d].contains(odd)
                           ? odd
@@ -207,6 +284,38 @@ double BucketGrid::distance(const Point& a, const Point& b) const {
   return sum;
 }
 
+i64 BucketGrid::timed() const {
+  return std::transform_reduce(cells.begin(), cells.end(), i64{0}, std::plus<>(), timed_in);
+}
+
+void BucketGrid::thin_out(i64 count) {
+  constexpr double kFarFromAll = 1e6;
+  struct Waiting {
+    Variant* variant;
+    size_t kind;
+    double gap = kFarFromAll;  ///< Its distance from the nearest that has been picked.
+  };
+  std::vector<Waiting> waiting;
+  for (Cell& cell : cells) {
+    for (size_t kind = 0; kind < kVariants; ++kind) {
+      std::optional<Variant>& variant = cell.variants.at(kind);
+      if (variant && variant->timed) waiting.push_back({&*variant, kind});
+    }
+  }
+  const auto total = static_cast<double>(waiting.size());
+  const auto need = [&](const Waiting& w) { return w.gap * (1 + w.variant->share * total); };
+  for (; count > 0 && !waiting.empty(); --count) {
+    const auto neediest = std::ranges::max_element(waiting, {}, need);
+    const Waiting picked = *neediest;
+    waiting.erase(neediest);
+    for (Waiting& w : waiting) {
+      const double apart = distance(w.variant->domain.typical, picked.variant->domain.typical);
+      w.gap = std::min(w.gap, apart + (w.kind == picked.kind ? 0 : kOtherVariantDistance));
+    }
+  }
+  for (const Waiting& w : waiting) w.variant->timed = false;
+}
+
 BucketGrid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
                      i64 most_bytes) {
   return GridMaker(signature, shapes, most_bytes).make(most_timed);
@@ -216,55 +325,12 @@ Domain domain_around(const Signature& signature, const Point& point) {
   // One schedule for all shapes keeps an invariant workload's bits from following the dims.
   if (signature.is_invariant()) return Domain::any(signature);
   Domain found = Domain::any(signature);
-  for (const Cell& cell : make_grid(signature, {}, kMaxI64, kMaxI64).cells) {
-    for (const std::optional<Variant>& variant : cell.variants) {
-      if (found.general && variant && variant->domain.contains(point)) found = variant->domain;
-    }
+  const Cell cell = GridMaker(signature, {}, kMaxI64).cell_around(point);
+  for (const std::optional<Variant>& variant : cell.variants) {
+    if (found.general && variant && variant->domain.contains(point)) found = variant->domain;
   }
   found.typical = point;
   return found;
-}
-
-std::vector<Point> inner_corners(const Signature& signature, const Domain& domain) {
-  constexpr i64 kFarBeyondSaturating = 8 * kSaturatingBytes;
-  std::set<Point> corners;
-  for (size_t corner = 0; corner < 4 && !domain.general; ++corner) {
-    Point point = domain.typical;
-    for (size_t d = 0; d < point.size(); ++d) {
-      const bool high = (corner >> d % 2 & 1) != 0;
-      const i64 step = domain.multiples[d];
-      const i64 value = part_way(domain.bucket[d], step, high ? 0.92 : 0.15).value_or(point[d]);
-      // Even or odd like the typical point, since that decides how its rows are aligned.
-      point[d] =
-          (value - point[d]) / step % 2 == 0 ? value : value + (value < point[d] ? step : -step);
-    }
-    if (point != domain.typical && is_runnable(signature, point, kFarBeyondSaturating))
-      corners.insert(point);
-  }
-  return {corners.begin(), corners.end()};
-}
-
-std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes) {
-  Point low;
-  Point high;
-  for (size_t d = 0; d < domain.bucket.size(); ++d) {
-    low.push_back(round_up(domain.bucket[d].low, domain.multiples[d]));
-    high.push_back(domain.bucket[d].high / domain.multiples[d] * domain.multiples[d]);
-  }
-  std::set<Point> points = {low, high};
-  // The far corner may be out of reach while each dim's own high edge is not.
-  for (size_t d = 0;
-       d < low.size() && !is_runnable(signature, high, std::min(most_bytes, kSaturatingBytes));
-       ++d) {
-    Point point = low;
-    point[d] = high[d];
-    points.erase(high);
-    points.insert(point);
-  }
-  std::erase_if(points, [&](const Point& point) {
-    return !domain.contains(point) || !is_runnable(signature, point, most_bytes);
-  });
-  return {points.begin(), points.end()};
 }
 
 }  // namespace redtune

@@ -1,6 +1,5 @@
-#pragma once
-
 // The grid of small buckets from which the search starts.
+#pragma once
 
 #include <array>
 #include <optional>
@@ -11,13 +10,17 @@
 
 namespace redtune {
 
+/// What the difference between a cell's two variants adds to BucketGrid::distance.
+inline constexpr double kOtherVariantDistance = 4;
+
 /// A bucket's launches fall into those whose rows are whole vectors, and the rest.
 inline constexpr size_t kVariants = 2;
 
 struct Variant {
   Domain domain;
-  bool timed = false;  ///< Its typical point is valid, and within the limit on size.
-  double share = 0;    ///< Of the recorded launches.
+  /// Whether it is searched, at its typical point. If not, it takes a neighbour's schedule.
+  bool timed = false;
+  double share = 0;  ///< Its fraction of the recorded launches.
 };
 
 struct Cell {
@@ -33,19 +36,18 @@ struct BucketGrid {
 
   /// How unlike the best schedules at two points may be expected to be.
   double distance(const Point& a, const Point& b) const;
+  /// The number of variants that are to be searched.
+  i64 timed() const;
+  /// Leaves only `count` of them timed: those that are launched most, and are most unlike.
+  void thin_out(i64 count);
 };
 
-/// Cuts each dim at powers of two, as finely as gives at most `most_timed` variants to time.
+/// Cuts each dim at powers of two, as finely as gives at most `most_timed` variants to time. Hot
+/// values get their own cells in any case, and so may make more.
 BucketGrid make_grid(const Signature& signature, const ShapeWeights& shapes, i64 most_timed,
                      i64 most_bytes);
 
 /// The domain in which tuning would first search for `point`.
 Domain domain_around(const Signature& signature, const Point& point);
-
-/// Up to four valid points that lie a little inside the corners of a bucket, and are not typical.
-std::vector<Point> inner_corners(const Signature& signature, const Domain& domain);
-
-/// Valid points of at most `most_bytes` that reach the domain's low and high edge in every dim.
-std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes);
 
 }  // namespace redtune

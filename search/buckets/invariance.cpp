@@ -75,7 +75,8 @@ class OrderSearch {
           free_.leaders_near(task.search.domain().typical, task.kind, 1);
       std::vector<Candidate> candidates;
       for (const OrderConstraint& order : waiting_) {
-        // The free winner's block and its home for the row went with another order.
+        // The unconstrained winner's block size and row cache suited its own order of summation,
+        // so the rules choose them afresh.
         Config free_part = near.empty() ? Config{} : near.front();
         free_part.erase("row_cache");
         free_part.erase("warp_num");

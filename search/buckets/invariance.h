@@ -1,3 +1,4 @@
+// Picks the one order of summation that all buckets of an invariant workload use.
 #pragma once
 
 #include "search/buckets/bucket_search.h"

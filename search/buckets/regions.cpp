@@ -5,7 +5,7 @@
 namespace redtune {
 namespace {
 
-/// Differences below this are of the size of the timing's noise.
+/// A time within this factor of the winner's counts as equal, since timing is about that noisy.
 constexpr double kAsGood = 1.015;
 
 std::vector<Contender> contenders_of(const DomainSearch& search) {
@@ -49,7 +49,8 @@ class RegionMerger {
     return std::ranges::count(grid_.hot[d], region.bucket[d].low) > 0;
   }
 
-  /// A side without contenders has no launches of this variant.
+  /// The schedules that are on both lists. An empty list means that its region has no launches of
+  /// this variant, and so accepts any.
   static std::vector<Contender> common(const std::vector<Contender>& left,
                                        const std::vector<Contender>& right) {
     if (left.empty() || right.empty()) return left.empty() ? right : left;
@@ -116,17 +117,27 @@ std::vector<Region> regions_of(const Workload& workload, const BucketGrid& grid,
 std::vector<Region> join_regions(const Workload& workload, const BucketGrid& grid,
                                  std::vector<Region> regions, TrialRunner& runner) {
   const RegionMerger merger(workload, grid, runner);
+  std::map<Point, Region> by_low_corner;
+  for (Region& region : regions) {
+    Point corner;
+    for (const Range& range : region.bucket) corner.push_back(range.low);
+    by_low_corner.emplace(std::move(corner), std::move(region));
+  }
   for (size_t d = 0; d < workload.signature.dims.size(); ++d) {
-    // Regions are in lexical order, so the one that continues another comes after it.
-    for (size_t a = 0; a < regions.size(); ++a) {
-      for (size_t b = a + 1; b < regions.size(); ++b) {
-        std::optional<Region> both = merger.join(regions[a], regions[b], d);
-        if (!both) continue;
-        regions[a] = *std::move(both);
-        regions.erase(regions.begin() + static_cast<std::ptrdiff_t>(b--));
+    for (auto& [corner, region] : by_low_corner) {
+      for (Point beyond = corner;;) {
+        beyond[d] = region.bucket[d].high + 1;
+        const auto next = by_low_corner.find(beyond);
+        std::optional<Region> both =
+            next == by_low_corner.end() ? std::nullopt : merger.join(region, next->second, d);
+        if (!both) break;
+        region = *std::move(both);
+        by_low_corner.erase(next);
       }
     }
   }
+  regions.clear();
+  for (auto& [corner, region] : by_low_corner) regions.push_back(std::move(region));
   return regions;
 }
 

@@ -1,3 +1,4 @@
+// Turns the searched grid into a table's buckets, by joining cells that the same code serves.
 #pragma once
 
 #include <array>

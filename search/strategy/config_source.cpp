@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "search/buckets/grid.h"
+#include "search/buckets/points.h"
 
 namespace redtune {
 namespace {
@@ -51,6 +51,7 @@ std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
 }
 
 std::optional<Proposal> SpaceConfigs::draw(Random& random) {
+  if (has_stopped()) return std::nullopt;
   return follow([&](const Decision& decision) {
     return is_minor(decision.name) ? decision.taken
                                    : decision.choices[pick(random, decision.choices.size())];
@@ -58,6 +59,7 @@ std::optional<Proposal> SpaceConfigs::draw(Random& random) {
 }
 
 std::optional<Proposal> SpaceConfigs::nearest(const Config& config) {
+  if (has_stopped()) return std::nullopt;
   return follow(nearest_to(config));
 }
 
@@ -78,7 +80,7 @@ std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& ran
     Config child = config;
     child[name] = choice;
     add(child);
-    // Also the block that keeps its number of rows, rather than of warps.
+    // More threads a row mean fewer rows a block, so also try the block that keeps its rows.
     constexpr std::string_view kLanes = "tree_reduce_num";
     if (!name.ends_with(kLanes)) continue;
     const std::string warps = name.substr(0, name.size() - kLanes.size()) + "warp_num";

@@ -1,5 +1,7 @@
+// Where a strategy gets legal configs, and their predicted times.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <vector>
@@ -39,12 +41,18 @@ class SpaceConfigs final : public ConfigSource {
   std::vector<Proposal> neighbours(const Config& config, Random& random) override;
   std::optional<Proposal> next() override;
 
+  /// From `time` on, all but `next` find nothing. A strategy asks for hundreds of schedules at
+  /// once, which for a long program could take longer than the whole budget.
+  void stop_at(std::chrono::steady_clock::time_point time) { stop_ = time; }
+
  private:
+  bool has_stopped() const { return std::chrono::steady_clock::now() >= stop_; }
   std::optional<Proposal> follow(const Policy& policy);
 
   Space& space_;
   OrderConstraint order_;
   Model model_;
+  std::chrono::steady_clock::time_point stop_ = std::chrono::steady_clock::time_point::max();
   std::map<size_t, Prediction> predictions_;  ///< By fingerprint.
   /// The choices that `next` takes, decision by decision; nothing once it has been through all.
   std::optional<std::vector<size_t>> path_{std::in_place};

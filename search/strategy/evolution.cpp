@@ -5,13 +5,19 @@
 namespace redtune {
 namespace {
 
+/// For so many initial draws, the pool evolves one generation under the model alone.
 constexpr int kDrawsForAGeneration = 50;
+/// Each round mutates this many of the fastest configs that have not been mutated yet.
 constexpr size_t kParents = 2;
+/// Each round also makes `kCrossings` children of pairs among the `kMates` fastest.
 constexpr size_t kMates = 8;
 constexpr int kCrossings = 12;
+/// These two bound the memory of a long search, and the time to rank its pool.
 constexpr size_t kLargestPool = 1000;
 constexpr size_t kMostDropped = 10 * kLargestPool;
+/// Some picks ignore the model, so that a family which it misjudges still gets measured.
 constexpr size_t kRandomPickEvery = 6;
+/// The weight of a prediction's uncertainty when picking: a lower confidence bound.
 constexpr double kDaring = 1;
 
 /// The named options of a config. Schedules of different families are far apart in every way.
@@ -81,7 +87,7 @@ void Evolution::breed(std::span<const Observation> tried) {
 }
 
 const Config& Evolution::random_pick(const std::vector<Observation>& pool) {
-  // Of two, the one that the model likes better: most families are hopeless.
+  // Most families are hopeless, so two are drawn, and the one that the model likes better wins.
   std::vector<Observation> leaders = family_leaders(pool);
   const auto picks = [&](const Observation& sample) {
     return picks_by_family_[family_of(*sample.config)];
@@ -107,7 +113,7 @@ std::vector<Proposal> Evolution::propose(std::span<const Observation> tried, siz
     seen_.insert(*taken_.insert(fingerprint(*sample.config)).first);
     pool_.erase(*sample.config);
   }
-  // Those that fell out of the pool get another chance, and take no room for ever.
+  // Forgetting the configs that fell out of the pool bounds memory, and lets them enter again.
   if (seen_.size() > taken_.size() + kMostDropped) seen_ = taken_;
   breed(tried);
   const int draws = pool_.size() < count ? settings_.draws : first ? 0 : settings_.draws / 20;

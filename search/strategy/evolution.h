@@ -1,3 +1,4 @@
+// The default strategy: evolutionary search, guided by the cost model.
 #pragma once
 
 #include <set>

@@ -1,3 +1,4 @@
+// The interface of the search strategies, which pick the candidates to measure.
 #pragma once
 
 #include <memory>
@@ -24,13 +25,14 @@ struct StrategySettings {
   StrategyKind kind = StrategyKind::Evolutionary;
   u64 seed = 0;
   int draws = 300;       ///< The random configs that evolution starts from.
-  bool explores = true;  ///< False where times are only predicted, so that nothing can be learnt.
+  bool explores = true;  ///< False where times are only predicted: trials then teach nothing.
 };
 
 /// The source must outlive it. Evolution's first proposal is the model's own best pick.
 std::unique_ptr<Strategy> make_strategy(ConfigSource& source, const StrategySettings& settings);
 
-/// The schedule that the model expects to be fastest.
+/// The schedule that the model expects to be fastest. A program of more than 6 kernels or 300
+/// values gets the rules' defaults, since looking for it would take too long.
 Config first_pick(Space& space, const Model& model);
 
 }  // namespace redtune

@@ -13,11 +13,14 @@ namespace fs = std::filesystem;
 using Seconds = std::chrono::duration<double>;
 
 /// The processes that run in the directory, as workers do.
-size_t processes_in(const TestDirectory& dir) {
+std::vector<pid_t> processes_in(const TestDirectory& dir) {
+  std::vector<pid_t> found;
   std::error_code error;
-  return std::ranges::count_if(fs::directory_iterator("/proc"), [&](const fs::path& process) {
-    return fs::equivalent(process / "cwd", dir / "", error);
-  });
+  for (const fs::path& process : fs::directory_iterator("/proc")) {
+    if (fs::equivalent(process / "cwd", dir / "", error))
+      found.push_back(std::stoi(process.filename()));
+  }
+  return found;
 }
 
 bool eventually(const std::function<bool()>& holds) {
@@ -64,7 +67,7 @@ TEST_F(Interruption, AKillAtAnyMomentLeavesAWholeDatabaseAndNoWorker) {
     std::this_thread::sleep_for(0.1 * life);
     kill(process, SIGKILL);
     dir.finish(process);
-    ASSERT_TRUE(eventually([&] { return processes_in(dir) == 0; }));
+    ASSERT_TRUE(eventually([&] { return processes_in(dir).empty(); }));
     ASSERT_NO_THROW(Database(dir / "a.db", Database::Mode::Write).tables());
     ASSERT_EQ(dir.sql("a.db", "PRAGMA integrity_check"), "ok");
     ASSERT_GE(trials_in(dir, "a.db"), before);
@@ -76,11 +79,30 @@ TEST_F(Interruption, AKillAtAnyMomentLeavesAWholeDatabaseAndNoWorker) {
 TEST_F(Interruption, CtrlCKeepsTheWork) {
   const pid_t process = dir.start("tune job.json --db a.db --target h100 --trials 100000");
   ASSERT_TRUE(eventually([&] { return trials_in(dir, "a.db") > 0; }));
+  const i64 before = trials_in(dir, "a.db");
   kill(process, SIGINT);
   const Result result = dir.finish(process);
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("the same command resumes"));
-  EXPECT_TRUE(eventually([&] { return processes_in(dir) == 0; }));
+  EXPECT_TRUE(eventually([&] { return processes_in(dir).empty(); }));
+  EXPECT_FALSE(fs::exists(dir / "a.db-journal"));
+  EXPECT_GE(trials_in(dir, "a.db"), before);
+  EXPECT_EQ(dir.sql("a.db", "SELECT count(*) FROM trials WHERE status != 'ok'"), "0");
+  EXPECT_EQ(dir.sql("a.db", "SELECT count(*) FROM tables"), "0");
+}
+
+TEST_F(Interruption, CtrlCDoesNotWaitForACompile) {
+  const pid_t process = dir.start("tune job.json --db a.db --target h100 --trials 100000");
+  ASSERT_TRUE(eventually([&] { return trials_in(dir, "a.db") > 0; }));
+  // Stopped workers stand for compiles that never end.
+  std::vector<pid_t> workers = processes_in(dir);
+  std::erase(workers, process);
+  ASSERT_FALSE(workers.empty());
+  for (const pid_t worker : workers) kill(worker, SIGSTOP);
+  kill(process, SIGTERM);
+  EXPECT_TRUE(eventually([&] { return std::ranges::count(processes_in(dir), process) == 0; }));
+  for (const pid_t worker : processes_in(dir)) kill(worker, SIGCONT);
+  EXPECT_THAT(dir.finish(process).err, HasSubstr("the same command resumes"));
 }
 
 TEST_F(Interruption, AFullDiskIsAClearErrorAndLeavesOldFilesWhole) {

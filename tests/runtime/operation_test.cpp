@@ -6,7 +6,7 @@
 #include "measure/timing/benchmark.h"
 #include "runtime/dim_solver.h"
 #include "runtime/library.h"
-#include "search/job.h"
+#include "search/recorded_shapes.h"
 #include "tests/support/rig.h"
 #include "tools/verify.h"
 

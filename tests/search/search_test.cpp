@@ -2,8 +2,13 @@
 
 #include "rules/presets/cinn.h"
 #include "search/buckets/grid.h"
+#include "search/buckets/points.h"
+#include "search/buckets/regions.h"
+#include "search/budget.h"
+#include "search/dependence.h"
 #include "search/domain_search.h"
 #include "search/job.h"
+#include "search/recorded_shapes.h"
 #include "search/warm_start.h"
 #include "tests/support/rig.h"
 #include "tools/replay.h"
@@ -70,6 +75,210 @@ TEST(BucketGrid, DoesNotTimeCornersPastTheLimit) {
     }
   }
   EXPECT_GT(untimed, 0);
+}
+
+TEST(BucketGrid, StaysWithinTheBudgetHoweverManyDims) {
+  std::string dims;
+  for (const char name : std::string("ABCDEFGH"))
+    dims += fmt::format(R"({}"{}": [1, 1048576])", dims.empty() ? "" : ", ", name);
+  const Workload w = workload("x: f32[A, B, C, D, E, F, G, H]", "y = sum(x, axis=-1)",
+                              R"("dims": {)" + dims + "}");
+  const BucketGrid grid = make_grid(w.signature, {}, 11, 1 << 20);
+  EXPECT_THAT(grid.timed(), testing::AllOf(testing::Gt(1), testing::Le(11)));
+  EXPECT_LE(grid.cells.size(), 88);
+}
+
+TEST(BucketGrid, TimesEachVariantAtItsMostLaunchedShape) {
+  const Workload w =
+      workload("x: f32[M, N]", "y = sum(x, axis=1)", R"("dims": {"M": [1, 40], "N": [1, 40]})");
+  ShapeWeights shapes = {{{41, 1}, 400}};
+  for (i64 i = 0; i < 1600; ++i)
+    shapes[{1 + i / 40, 1 + i % 40}] = static_cast<double>(1 + i * 7919 % 1601);
+  double total = 0;
+  for (const auto& [point, count] : shapes) total += count;
+  for (const Cell& cell : make_grid(w.signature, shapes, 20, kMaxI32).cells) {
+    ShapeWeights left = shapes;
+    for (const std::optional<Variant>& variant : cell.variants) {
+      if (!variant) continue;
+      double sum = 0;
+      double most = 0;
+      std::erase_if(left, [&](const auto& shape) {
+        if (!variant->domain.contains(shape.first)) return false;
+        sum += shape.second;
+        most = std::max(most, shape.second);
+        return true;
+      });
+      EXPECT_NEAR(variant->share, sum / total, 1e-9);
+      EXPECT_EQ(shapes.at(variant->domain.typical), most);
+    }
+  }
+}
+
+TEST(BucketGrid, HotValuesAndMultiplesMayBeTheLargestDim) {
+  for (const char* more :
+       {R"("hot": [4611686018427387904])", R"("multiple_of": 4611686018427387903)",
+        R"("multiple_of": 4611686018427387904)"}) {
+    const Workload w = workload(
+        "x: f32[M]", "y = sum(x)",
+        fmt::format(R"("dims": {{"M": {{"range": [0, 4611686018427387904], {}}}}})", more));
+    for (const Cell& cell : make_grid(w.signature, {}, 4, kMaxI32).cells) {
+      for (const std::optional<Variant>& variant : cell.variants) {
+        if (!variant) continue;
+        EXPECT_TRUE(cell.bucket[0].contains(variant->domain.typical[0])) << more;
+        EXPECT_GT(variant->domain.multiples[0], 0) << more;
+      }
+    }
+  }
+}
+
+TEST(Points, SparseValidOnesAreFoundInsideAndAtTheEdges) {
+  const auto near = [](const char* input, const char* program, const Point& wanted) {
+    const Workload w = workload(input, program, R"("dims": {"M": [1, 100000], "N": [1, 100000]})");
+    const std::optional<Point> point =
+        valid_point_near(w.signature, Domain::tuned(w.signature), wanted);
+    EXPECT_TRUE(!point || w.signature.broken_at(*point) == nullptr) << program;
+    return point;
+  };
+  using testing::Optional;
+  EXPECT_THAT(near("x: f32[M, N]", "y = x.reshape(M, -1, 768)", {7, 800}),
+              Optional(ElementsAre(7, testing::AnyOf(768, 1536))));
+  EXPECT_TRUE(near("x: f32[M, N]", "y = x.reshape(-1, 769)", {301, 301}));
+  EXPECT_TRUE(near("x: f32[N]; z: f32[M]", "y = x.reshape(-1, M) + z", {301, 5000}));
+  EXPECT_TRUE(near("x: f32[N]; z: f32[M]", "y = x.reshape(3, M) + z", {301, 5000}));
+  EXPECT_TRUE(near("x: f32[M, N]",
+                   "y = sum(x[:, 1:].reshape(M, -1, 7)) + sum(x.reshape(M, -1, 11))", {5, 300}));
+  EXPECT_FALSE(near("x: f32[M, N]", "y = x[:, 100000]", {5, 300}));
+
+  const Workload w =
+      workload("x: f32[N]", "y = x.reshape(-1, 768)", R"("dims": {"N": [1, 100000]})");
+  EXPECT_THAT(edge_points(w.signature, Domain::tuned(w.signature), kMaxI32),
+              ElementsAre(Point{768}, Point{99840}));
+}
+
+TEST(RecordedShapes, TornLinesAndUselessFilesGiveAWarningEach) {
+  const Workload w = workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 64]})");
+  const TestDirectory dir;
+  std::vector<std::string> warnings;
+  const auto read = [&](const std::string& text) {
+    warnings.clear();
+    dir.write("shapes", text);
+    return read_shapes(dir / "shapes", {w},
+                       [&](const std::string& m) { warnings.push_back(m); })["w"];
+  };
+  const std::string line = "{\"workload\":\"w\",\"dims\":{\"M\":7},\"count\":2}\n";
+  EXPECT_EQ(read(line + line), (ShapeWeights{{{7}, 4}}));
+  EXPECT_THAT(warnings, testing::IsEmpty());
+  EXPECT_EQ(read(line + line.substr(0, 20) + line + line), (ShapeWeights{{{7}, 4}}));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("line 2: not valid JSON")));
+  read(R"({"workload":"other","dims":{}})");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("no line for any workload")));
+  read(R"({"workload":"w","dims":{"M":65}})");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("lies outside M=1..64")));
+  EXPECT_THAT(input_error([&] { read("M,count\n7,2\n"); }), HasSubstr("line 1: not valid JSON"));
+  EXPECT_THAT(input_error([&] { read(R"({"workload":"w","dims":{"N":1}})"); }),
+              HasSubstr("line 1: \"M\" is missing"));
+}
+
+TEST(Dependence, IsFoundOnlyWhereARowsValuesFollowTheDim) {
+  const auto how = [](const char* program) {
+    return dependence_on(
+               workload("x: f32[M, 8]; i: i32[M, 8]", program, R"("dims": {"M": [1, 9]})"), 0)
+        .value_or("");
+  };
+  EXPECT_THAT(how("y = sum(x, axis=1) / M"), HasSubstr("the value of M"));
+  EXPECT_THAT(how("y = x - max(x, axis=0)"), HasSubstr("reduces over M"));
+  EXPECT_THAT(how("y = x[::-1]"), HasSubstr("starts at"));
+  EXPECT_THAT(how("y = take_along_axis(x, i, 0)"), HasSubstr("gathers along M"));
+  for (const char* program :
+       {"y = x[:, ::-1] - mean(x, axis=1, keepdims=True)", "y = sum(x, axis=0)",
+        "y = take_along_axis(x, i, 1)", "y = sum(x.reshape(M, 2, 4), axis=2)",
+        "y = sum(x, axis=1) + arange(M)"})
+    EXPECT_EQ(how(program), "") << program;
+}
+
+TEST(SpaceConfigs, BuildNothingOnceTheirTimeIsUp) {
+  const Workload w = workload("x: f32[4, 8]", "y = sum(x, axis=1)");
+  Space space = space_of(w);
+  SpaceConfigs source(space, {}, {});
+  source.stop_at(Clock::now());
+  EXPECT_THAT(make_strategy(source, {})->propose({}, 4), testing::IsEmpty());
+  source.stop_at(Clock::time_point::max());
+  EXPECT_THAT(make_strategy(source, {.draws = 20})->propose({}, 4), testing::SizeIs(4));
+}
+
+TEST(Budget, OnlyTheDefaultStretchesAndEachNamesTheFlagsThatWouldDo) {
+  const Workload w = workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 64]})");
+  const Budget given(w.signature, Basis::Measured, {.budget_s = 2});
+  EXPECT_FALSE(given.may_stretch());
+  EXPECT_EQ(given.flags_for(110), "--budget 20");
+  EXPECT_GE(Budget(w.signature, Basis::Measured, {.budget_s = 20}).most_tasks(), 110);
+  EXPECT_TRUE(Budget(w.signature, Basis::Measured, {}).may_stretch());
+}
+
+TEST(Tuner, SearchesOnlySomeOfTooManyHotValuesAndSaysSo) {
+  const Workload w =
+      workload("x: f32[M, 1]", "y = sum(x, axis=1)",
+               R"("dims": {"M": {"range": [1, 65536], "hot": [3, 11, 19, 27, 35, 43, 51, 59]}})");
+  const TestDirectory dir;
+  Database database(dir / "a.db", Database::Mode::Write);
+  CompilePool compilers(redtune_program(), Backend::Gpu);
+  std::string warning;
+  Progress progress;
+  progress.warn = [&](const std::string& message) {
+    EXPECT_EQ(progress.trials, 0);
+    warning = message;
+  };
+  tune_workload(w, {target(), compilers, nullptr, database, progress},
+                {.trials = 1, .strategy = StrategyKind::Exhaustive}, {}, 1);
+  EXPECT_THAT(warning, testing::ContainsRegex("needs --trials [0-9]+; 12 are searched"));
+  std::vector<i64> timed;
+  std::vector<Range> buckets;
+  const Table table = database.tables().at(0);
+  for (const Entry& entry : table.entries) {
+    buckets.push_back(entry.domain.bucket[0]);
+    for (const Timing& timing : entry.timings) timed.push_back(timing.point[0]);
+  }
+  EXPECT_THAT(timed, testing::AllOf(testing::SizeIs(12), testing::Contains(testing::Gt(59))));
+  for (const i64 hot : w.signature.dims[0].hot)
+    EXPECT_THAT(buckets, testing::Contains(Range{hot, hot}));
+}
+
+TEST(Regions, NeighboursJoinOnlyWhereTheSameCodeServesBoth) {
+  const Workload w =
+      workload("x: f32[M, 256]", "y = sum(x, axis=1)", R"("dims": {"M": [101, 700]})");
+  const TestDirectory dir;
+  Database database(dir / "a.db", Database::Mode::Write);
+  CompilePool compilers(redtune_program(), Backend::Gpu);
+  Progress progress;
+  TrialRunner runner(w, {target(), compilers, nullptr, database, progress});
+  // A region of 100 rows for each list, with a contender for each of its numbers of warps.
+  const auto joined = [&](const std::vector<std::vector<i64>>& contenders,
+                          const std::vector<i64>& hot) {
+    std::vector<Region> regions;
+    for (const std::vector<i64>& each : contenders) {
+      const i64 low = 101 + 100 * std::ssize(regions);
+      const Domain domain{{{low, low + 99}}, {1}, false, {low}};
+      Region& region = regions.emplace_back(Region{domain.bucket, {}});
+      for (const i64 warps : each) {
+        const Config config = {
+            {"warp_num", warps}, {"tree_reduce_num", 32}, {"grid_combine", "none"}};
+        region.variants[0].push_back(
+            {runner.builder().generate(Space(w, target(), domain).build(exactly(config))),
+             {{{low}, 1}}});
+      }
+    }
+    std::string text;
+    for (const Region& region : join_regions(w, {{}, {hot}, {false}}, regions, runner)) {
+      const Contender& winner = region.variants[0].at(0);
+      text += fmt::format("{}: {} warps, {} times; ", winner.build.domain.describe(w.signature),
+                          to_string(winner.build.config.at("warp_num")), winner.timings.size());
+    }
+    return text;
+  };
+  EXPECT_EQ(joined({{2}, {4, 2}, {2}, {4}, {8, 4}}, {}),
+            "M=101..400: 2 warps, 3 times; M=401..600: 4 warps, 2 times; ");
+  EXPECT_EQ(joined({{2}, {2}}, {201}),
+            "M=101..200: 2 warps, 1 times; M=201..300: 2 warps, 1 times; ");
 }
 
 TEST(WarmStart, OffersTheNearestShapeOfTheSameProgram) {
@@ -187,17 +396,36 @@ TEST_P(Tuning, SeveralDevicesShareAJobAndItsDatabase) {
   EXPECT_EQ(database.tables().size(), 2);
 }
 
-TEST_P(Tuning, ItsTrialsCanBeReplayed) {
+TEST_P(Tuning, ItsTrialsAreExportedWithTheirLatestTimes) {
   tune(workload("x: f32[8, 256]", "y = max(x, axis=1)"), 8);
   const std::vector<Record> records = decode_records(encode_records(database, database.tables()));
   ASSERT_EQ(records.size(), 1);
   EXPECT_EQ(records[0].trials.size(), 8);
-  for (const StrategyKind kind :
-       {StrategyKind::Evolutionary, StrategyKind::Uniform, StrategyKind::Exhaustive}) {
-    const std::vector<double> regrets = Replay(records[0], {}).regrets({.kind = kind}, 10);
-    EXPECT_TRUE(std::ranges::is_sorted(regrets, std::greater<>()));
-    EXPECT_EQ(regrets.at(7), 1);
-  }
+  std::map<Config, double> latest;
+  for (const Trial& trial : database.trials(study_of(database.tables().at(0))))
+    latest[trial.config] = trial.time_us.value_or(latest[trial.config]);
+  for (const auto& [config, time_us] : records[0].trials)
+    EXPECT_NEAR(time_us, latest.at(config), 0.001) << to_string(config);
+}
+
+// Every time is the model's prediction, except that its last choice is twice as fast as its first.
+TEST(Replay, RegretIsTheBestTimeSoFarOverTheBestRecorded) {
+  const Workload w = workload("x: f32[4096, 1024]", "y = sum(x, axis=1)");
+  Record record{w, target(), Domain::tuned(w.signature), {}};
+  Space space = space_of(w);
+  for (const Config& config : proposals(w, StrategyKind::Uniform, 24))
+    record.trials.emplace_back(config,
+                               Model().predict(space.build(exactly(config)).schedule).time_us);
+  std::ranges::sort(record.trials, {}, [](const auto& trial) { return trial.second; });
+  record.trials.back().second = record.trials.front().second / 2;
+
+  const Replay replay(record, {});
+  const std::vector<double> evolved = replay.regrets({.explores = false}, 26);
+  EXPECT_DOUBLE_EQ(evolved.front(), 2);
+  EXPECT_EQ(evolved.at(4), 2) << "it found what only the record's times could have told it";
+  EXPECT_EQ(evolved.at(23), 1) << "it repeated a config";
+  EXPECT_NE(replay.regrets({.kind = StrategyKind::Uniform, .seed = 1}, 24),
+            replay.regrets({.kind = StrategyKind::Uniform, .seed = 2}, 24));
 }
 
 }  // namespace
