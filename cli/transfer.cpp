@@ -16,8 +16,11 @@ void write_cinn_files(const Request& request, const std::vector<Table>& tables) 
   const CinnExport result =
       export_for_cinn(Database(request.database, Database::Mode::Read), tables);
   for (const std::string& note : result.notes) fmt::print(stderr, "{}\n", note);
-  if (result.entries.empty()) throw InputError("CINN can express none of these workloads");
-  for (const auto& [name, text] : encode_cinn_files(result.entries)) {
+  if (result.entries.empty() && !result.has_column_reductions)
+    throw InputError("CINN can express none of these workloads");
+  const auto files = encode_cinn_files(result.entries);
+  make_folder(request.output);
+  for (const auto& [name, text] : files) {
     const std::filesystem::path path = request.output / name;
     make_folder(path.parent_path());
     write_file(path, text);
@@ -48,7 +51,7 @@ void import_command(const Request& request) {
   CompilePool compilers(own_program(), Backend::Gpu);
   try {
     for_each_in_parallel(tables.size(), compilers.size(), [&](size_t i) {
-      tables[i] = compile_table(std::move(tables[i]), compilers);
+      tables[i] = compile_table(std::move(tables[i]), compilers, print_warning);
     });
   } catch (const InputError& error) {
     throw InputError("{}: {}", path, error.what());

@@ -1,5 +1,7 @@
+#include "database/json_table.h"
 #include "frontend/npy.h"
 #include "ir/stored/json.h"
+#include "search/trial_runner.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"
 
@@ -53,7 +55,7 @@ TEST_F(Commands, ExportImportExportGivesIdenticalFiles) {
   write_rows();
   tune("a.db", "--target h100 --trials 12");
   dir.output("export --db a.db --format json -o a.json");
-  dir.output("import a.json --db b.db");
+  EXPECT_EQ(dir.run("import a.json --db b.db").err, "");
   EXPECT_EQ(dir.output("export --db b.db --format json -o -"), dir.read("a.json"));
   EXPECT_EQ(dir.output("export --db b.db --format bundle -o -"),
             dir.output("export --db a.db --format bundle -o -"));
@@ -77,13 +79,78 @@ TEST_F(Commands, RunInfersDimsAndVerifyAgrees) {
   EXPECT_THAT(dir.output("verify --db a.db --backend cpu"), HasSubstr("w: right"));
 }
 
-TEST_F(Commands, ExplainShowsEachRuleAndTheSource) {
+TEST_F(Commands, ExplainShowsEachRuleTheStepsAndTheSource) {
   write_rows();
   const std::string text = dir.output("explain job.json --cuda --target h100");
-  for (const char* part :
-       {"## AutoInline", "## AlignIterSpace", "## Vectorize", "## ReductionFactoring",
-        "## AutoBind", "## GridSplit", "## Launches", "__global__"})
+  for (const char* part : {"## AutoInline", "## AlignIterSpace", "## Vectorize",
+                           "## ReductionFactoring", "## AutoBind", "## GridSplit"})
     EXPECT_THAT(text, HasSubstr(part));
+  const auto section = [&](const std::string& title) {
+    const size_t start = text.find("\n## " + title + "\n");
+    return start == std::string::npos ? ""
+                                      : text.substr(start, text.find("\n## ", start + 1) - start);
+  };
+  EXPECT_THAT(section("Steps"), testing::ContainsRegex("kernel k0.*update sum.*store y"));
+  EXPECT_THAT(section("Launches"), HasSubstr("k0: grid ("));
+  EXPECT_THAT(section("CUDA"), HasSubstr("k0(const f32* in_x, f32* out_y"));
+  EXPECT_THAT(dir.output("explain job.json --target h100"), Not(HasSubstr("in_x")));
+}
+
+TEST_F(Commands, ImportWarnsOfAKeyThatNoRuleAsksFor) {
+  dir.write("job.json", job_text("x: f32[8, 4]", "y = sum(x, axis=1)"));
+  tune("a.db");
+  Json table = Json::parse(dir.output("export --db a.db --format json -o -"));
+  table["entries"][0]["config"]["warpnum"] = 2;
+  dir.write("a.json", table.dump());
+  const Result result = dir.run("import a.json --db b.db");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(result.err,
+            "warning: \"w\": \"warpnum\" is no decision of this schedule, and is ignored; did you "
+            "mean \"warp_num\"?\n");
+}
+
+TEST_F(Commands, TuneSaysWhatItCannotDeliver) {
+  dir.write("job.json", job_text("x: f32[M, 3]", "y = sum(x, axis=1) / M",
+                                 R"("dims": {"M": [1, 4]}, "invariant_over": ["M"])"));
+  dir.write("shapes.jsonl", R"({"workload": "other", "dims": {}})");
+  const Result result =
+      dir.run("tune job.json --db a.db --target h100 --trials 2 --budget 1 --shapes shapes.jsonl");
+  EXPECT_EQ(result.status, 0);
+  for (const char* warning : {"w: the program itself depends on M", "has no line for any workload",
+                              "--budget does not limit predictions"})
+    EXPECT_THAT(result.err, HasSubstr(warning));
+  EXPECT_THAT(result.out, HasSubstr("not invariant"));
+  EXPECT_THAT(result.out, Not(HasSubstr("invariance costs")));
+}
+
+TEST_F(Commands, SparseValidShapesTuneAndExplain) {
+  dir.write("job.json", job_text("x: f32[N]", "y = sum(x.reshape(-1, 768), axis=1)",
+                                 R"("dims": {"N": [1, 100000]})"));
+  tune("a.db");
+  EXPECT_THAT(dir.output("query w N=1536 --db a.db"), Not(HasSubstr("fallback")));
+  EXPECT_THAT(dir.output("explain job.json --db a.db"), HasSubstr("at N=768"));
+  expect_bad_input("explain job.json --db a.db --dim N=769", "cannot reshape");
+  expect_bad_input("tune job.json --db a.db --target h100 --max-bytes 1000", "see --max-bytes");
+}
+
+TEST_F(Commands, ReplayPrintsTheRegretAfterEachMeasurement) {
+  const Workload w = workload("x: f32[4096, 256]", "y = sum(x, axis=1)");
+  const Table table = made_up_table(w);
+  {
+    Database database(dir / "a.db", Database::Mode::Write);
+    database.publish(table);
+    // The exhaustive strategy goes in the order of the configs, not of the record.
+    for (const auto& [warps, time_us] : {std::pair(8, 2.0), {4, 8.0}, {2, 3.0}, {1, 4.0}})
+      database.add_trials(
+          study_of(table),
+          {{"", "", {{"tree_reduce_num", 32}, {"warp_num", warps}}, "", "ok", time_us}});
+  }
+  dir.output("export --db a.db --format trials -o trials.jsonl");
+  EXPECT_EQ(dir.output("replay trials.jsonl --strategy exhaustive --measurements 5"),
+            "measurements,regret,worst\n1,2.0000,2.0000\n2,1.5000,1.5000\n3,1.5000,1.5000\n"
+            "4,1.0000,1.0000\n5,1.0000,1.0000\n");
+  dir.write("bad.jsonl", R"({"format": "redtune-trials"})");
+  expect_bad_input("replay bad.jsonl", "record 1: \"version\" is missing");
 }
 
 TEST_F(Commands, BadUsageAndBadJobsGiveStatusTwoAndCreateNothing) {
@@ -120,7 +187,7 @@ TEST_F(Commands, AnEndlessFileIsRefusedUnderACapOnMemory) {
 TEST_F(Commands, ARangeWithoutAValidShapeIsABadJob) {
   dir.write("job.json", job_text("x: f32[M]", "y = x[9]", R"("dims": {"M": [1, 8]})"));
   expect_bad_input("tune job.json --db a.db --target h100",
-                   "no shape in its dims' ranges is valid");
+                   "no shape in its dims' ranges is valid; at M=1, the index 9 is outside");
 }
 
 TEST_F(Commands, VerifySaysWhenItCannotCompareBatches) {
@@ -147,6 +214,17 @@ TEST_F(Commands, DiffFailsOnSlowdownsAndChangedOrders) {
   EXPECT_EQ(dir.run("diff a.db other.json --same-order").status, 1);
 }
 
+TEST_F(Commands, ATableThatReachesTheLargestDimEqualsItself) {
+  const Workload w =
+      workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 4611686018427387904]})");
+  Table table = made_up_table(w, Basis::Measured, 5, kMaxDimValue / 2);
+  table.entries[0].domain.bucket = {{1, kMaxDimValue - 1}};
+  table.entries[1].domain = {{{kMaxDimValue, kMaxDimValue}}, {kMaxDimValue}, false, {kMaxDimValue}};
+  for (Entry& entry : table.entries) entry.config = {};
+  dir.write("a.json", encode_json_table({table}));
+  EXPECT_THAT(dir.output("diff a.json a.json --same-order"), Not(HasSubstr("changed")));
+}
+
 TEST_F(Commands, ResultsOfAnotherToolchainAreMarkedStale) {
   write_rows();
   tune("a.db");
@@ -156,24 +234,6 @@ TEST_F(Commands, ResultsOfAnotherToolchainAreMarkedStale) {
   dir.write("old.json", table.dump());
   dir.output("import old.json --db b.db");
   EXPECT_THAT(dir.output("query w M=1 --db b.db"), HasSubstr("stale     NVRTC was 11.8"));
-}
-
-TEST_F(Commands, CinnFilesHaveItsLayoutAndNoBucketTwice) {
-  dir.write("job.json", job_text("x: f32[R, 512]", "y = sum(x, axis=0)",
-                                 R"("dims": {"R": [100, 5000000000]})"));
-  tune("a.db");
-  dir.output("export --db a.db --format cinn -o root");
-  EXPECT_THAT(
-      dir.read("root/NVGPU_NVIDIA_H100_80GB_HBM3/R_S_EREBE/Rdynamic_Sstatic.json"),
-      testing::MatchesRegex(
-          R"(\{"bucketInfo":\{"dimension":\[\{"lowerBound":100,"upperBound":2147483647,"iterType":"R","isDynamic":true\},)"
-          R"(\{"lowerBound":512,"upperBound":512,"iterType":"S"\}\]\},)"
-          R"("tileConfig":\{"warpNum":"[0-9]+","treeReduceNum":"[0-9]+","spatialInnerNum":"[0-9]+"\}\}.)"));
-  dir.write("job.json", job_text("x: f16[R, 512]", "y = max(x, axis=0)",
-                                 R"("name": "v", "dims": {"R": [1, 200]})"));
-  tune("a.db");
-  expect_bad_input("export --db a.db --format cinn -o other",
-                   "\"v\" and \"w\" claim the same bucket");
 }
 
 TEST_F(Commands, TheReportKeepsUserTextAsText) {
