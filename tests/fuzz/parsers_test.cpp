@@ -10,16 +10,16 @@
 namespace redtune::test {
 namespace {
 
-std::string refusal_by(std::string_view parser, const std::string& bytes) {
+std::string parser_error(std::string_view parser, const std::string& bytes) {
   return input_error([&] { parser_named(parser).read(bytes); });
 }
 
 /// The error for a sample in JSON, with the value at `place` replaced.
-std::string refusal_by(std::string_view parser, size_t sample, const char* place,
-                       const char* value) {
+std::string parser_error(std::string_view parser, size_t sample, const char* place,
+                         const char* value) {
   Json json = Json::parse(parser_named(parser).samples().at(sample));
   json.at(Json::json_pointer(place)) = Json::parse(value);
-  return refusal_by(parser, json.dump());
+  return parser_error(parser, json.dump());
 }
 
 using Fuzzing = testing::TestWithParam<std::string>;
@@ -30,7 +30,7 @@ TEST_P(Fuzzing, ChangedSamplesAreAcceptedOrRefused) {
   constexpr int kRuns = 400;
   const Parser& parser = parser_named(GetParam());
   const std::vector<std::string> samples = parser.samples();
-  for (const std::string& sample : samples) EXPECT_EQ(refusal_by(parser.name, sample), "");
+  for (const std::string& sample : samples) EXPECT_EQ(parser_error(parser.name, sample), "");
   Random random(setting("REDTUNE_TEST_SEED", 0));
   int accepted = 0;
   for (int run = 0; run < kRuns; ++run) {
@@ -46,7 +46,7 @@ TEST_P(Fuzzing, ChangedSamplesAreAcceptedOrRefused) {
 
 TEST(Malformed, ABundleCannotPointOutsideItsSignature) {
   const auto error = [](const char* place, const char* value) {
-    return refusal_by("bundle", 2, place, value);
+    return parser_error("bundle", 2, place, value);
   };
   EXPECT_THAT(error("/0/signature/arguments/0/shape/0", R"(["dim", 1])"), HasSubstr("unknown dim"));
   EXPECT_THAT(error("/0/entries/0/plan/launches/0/grid_x", R"(["dim", -1])"),
@@ -59,7 +59,7 @@ TEST(Malformed, ABundleCannotPointOutsideItsSignature) {
 
 TEST(Malformed, ATablesNumbersAreNeverCutOrWrapped) {
   const auto error = [](const char* place, const char* value) {
-    return refusal_by("table", 0, place, value);
+    return parser_error("table", 0, place, value);
   };
   EXPECT_EQ(error("/targets/0/l2_bytes", "5e7"), "");
   EXPECT_THAT(error("/entries/0/bucket/M/0", "1.5"), HasSubstr("1.5 should be a whole number"));

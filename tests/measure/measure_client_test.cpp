@@ -7,7 +7,7 @@
 namespace redtune::test {
 namespace {
 
-class Meters : public OnEachBackend {
+class Measuring : public OnEachBackend {
  protected:
   /// The kernels of `w`, with `line` put in front of what they do.
   CompiledPlan kernels(const Workload& w, const std::string& line = "") {
@@ -32,9 +32,9 @@ class Meters : public OnEachBackend {
     });
   }
 };
-INSTANTIATE_ON_EACH_BACKEND(Meters);
+INSTANTIATE_ON_EACH_BACKEND(Measuring);
 
-TEST_P(Meters, RecordWrongFaultyAndEndlessKernelsAndGoOn) {
+TEST_P(Measuring, RecordsWrongFaultyAndEndlessKernelsAndGoesOn) {
   CompilePool compilers(redtune_program(), GetParam());
   MeasureClient client({redtune_program(), 0, target(), std::chrono::seconds(on_gpu() ? 1 : 4)},
                        compilers);
@@ -49,7 +49,7 @@ TEST_P(Meters, RecordWrongFaultyAndEndlessKernelsAndGoOn) {
   EXPECT_THAT(client.floor_us(w, {}), testing::Optional(testing::Gt(0)));
 }
 
-TEST_P(Meters, GiveEveryCandidateTheOriginalInPlaceInputs) {
+TEST_P(Measuring, GivesEveryCandidateTheOriginalInPlaceInputs) {
   CompilePool compilers(redtune_program(), GetParam());
   MeasureClient client({redtune_program(), 0, target()}, compilers);
   const Workload w = workload("x: f32[8, 32]", "y = x + sum(x, axis=1, keepdims=True)",
@@ -58,7 +58,7 @@ TEST_P(Meters, GiveEveryCandidateTheOriginalInPlaceInputs) {
   for (int i = 0; i < 3; ++i) EXPECT_EQ(client.measure(w, experiment).status, "ok");
 }
 
-TEST_P(Meters, MemoryThatRunsOutIsAnErrorOfTheJob) {
+TEST_P(Measuring, MemoryThatRunsOutIsAnErrorOfTheJob) {
   if (!on_gpu()) GTEST_SKIP() << "the host may overcommit";
   CompilePool compilers(redtune_program(), GetParam());
   MeasureClient client({redtune_program(), 0, target()}, compilers);
@@ -67,27 +67,36 @@ TEST_P(Meters, MemoryThatRunsOutIsAnErrorOfTheJob) {
               testing::ThrowsMessage<WorkError>(HasSubstr("out of memory")));
 }
 
-TEST_P(Meters, AnotherProcessOnTheGpuNeverGivesAWrongTime) {
+TEST_P(Measuring, AnotherProcessOnTheGpuNeverGivesAWrongTime) {
   if (!on_gpu()) GTEST_SKIP() << "the host's times are never steady";
   CompilePool compilers(redtune_program(), GetParam());
   MeasureClient client({.program = redtune_program(), .patience = std::chrono::seconds(0)},
                        compilers);
+  int noticed = 0;
+  int timed = 0;
   // The replays of the first fit into one turn on the GPU, and those of the second do not.
   for (const char* input : {"x: f32[4096, 4096]", "x: f32[2**18, 4096]"}) {
     const Workload w = workload(input, "y = sum(x, axis=1)");
     Experiment experiment{{}, {kernels(w)}, 3};
     const double quiet_us = client.measure(w, experiment).times_us.at(0);
-    const std::jthread other = keep_busy(compilers, std::chrono::hours(1));
+    std::jthread other = keep_busy(compilers, std::chrono::hours(1));
     for (int i = 0; i < 12; ++i) {
       if (i % 4 == 0 && i > 0) experiment.hopeless_us = quiet_us * (i == 4 ? 1.3 : 0.1);
       const Measurement shared = client.measure(w, experiment);
+      if (shared.message == "another process is using the GPU") ++noticed;
       if (shared.status == "disturbed") continue;
+      ++timed;
       EXPECT_THAT(shared.times_us, ElementsAre(testing::Lt(1.3 * quiet_us))) << input << ", " << i;
     }
+    other = {};
+    EXPECT_THAT(client.measure(w, experiment).times_us, ElementsAre(testing::Lt(1.3 * quiet_us)))
+        << input << ", once the other process has left";
   }
+  EXPECT_GT(noticed, 0) << "the other process never disturbed a trial";
+  EXPECT_GT(timed, 0) << "no time was taken beside the other process, so none was checked";
 }
 
-TEST_P(Meters, RepeatATrialUntilTheOtherProcessHasLeft) {
+TEST_P(Measuring, RepeatsATrialUntilTheOtherProcessHasLeft) {
   if (!on_gpu()) GTEST_SKIP() << "the host's times are never steady";
   CompilePool compilers(redtune_program(), GetParam());
   std::atomic<bool> interrupt = true;

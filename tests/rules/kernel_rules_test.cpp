@@ -1,6 +1,7 @@
 #include <set>
 
 #include "ir/schedule/loop_nest.h"
+#include "ir/schedule/step_text.h"
 #include "rules/presets/cinn.h"
 #include "tests/support/workloads.h"
 
@@ -41,12 +42,6 @@ TEST(ReductionFactoring, OffersCinnsSplits) {
               HasSubstr("for r0 < 8192 as serial 8 x thread 1024\n"));
   EXPECT_THAT(split("f32[32, 64, 64, 64]", "(1, 2, 3)", 1024).after,
               HasSubstr("for r0 < 262144 as serial 256 x thread 1024\n"));
-}
-
-TEST(ReductionFactoring, MakesNoPartialResultsOfPointwiseWork) {
-  const Workload w = workload("x: f32[32, 64]", "y = exp(x)");
-  EXPECT_THAT(print_loop_nest(space_of(w).usual().schedule),
-              testing::AllOf(Not(HasSubstr("<-")), Not(HasSubstr("combine"))));
 }
 
 TEST(ReductionFactoring, RefusesLanesThatCannotCombine) {
@@ -115,6 +110,24 @@ TEST(GridSplit, ASecondKernelMergesThePartialResults) {
   const std::string after =
       step(row_sum("f32[4, 131072]"), "GridSplit", cinn_split("second_kernel")).after;
   EXPECT_THAT(after, HasSubstr("[s0 * 8 + part] = v0\nkernel k0b\n  for s0 < 4\n    for r0 < 8\n"));
+}
+
+TEST(GridSplit, MakesNoPartialResultsOfPointwiseWork) {
+  // Rows so few and long that a reduction of them is split, with a second kernel to merge.
+  const Config config = {{"tree_reduce_num", 256}, {"grid_combine", "second_kernel"}};
+  const auto factored = [&](const char* program) {
+    const Workload w = workload("x: f32[4, 131072]", program);
+    EXPECT_THAT(step(w, "ReductionFactoring", config).after, HasSubstr("thread 256")) << program;
+    const Schedule schedule = space_of(w).build(exactly(config)).schedule;
+    std::string steps;
+    for (const Kernel& kernel : schedule.kernels)
+      steps += print_steps(lower_kernel(schedule, kernel));
+    return steps;
+  };
+  EXPECT_THAT(factored("y = sum(exp(x), axis=1)"),
+              testing::AllOf(HasSubstr("combine"), HasSubstr("kernel k0b")));
+  EXPECT_THAT(factored("y = exp(x)"),
+              testing::AllOf(Not(HasSubstr("combine")), Not(HasSubstr("kernel k0b"))));
 }
 
 TEST(GridSplit, RefusesWhatTheTargetOrTheProgramRulesOut) {
