@@ -1,4 +1,4 @@
-// Markup in which text can only ever be text.
+// HTML that escapes every string put into it, so that no name or message can become markup.
 #pragma once
 
 #include <fmt/format.h>

@@ -1,3 +1,4 @@
+// Which schedule `run` and `explain` use.
 #pragma once
 
 #include <optional>

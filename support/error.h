@@ -1,3 +1,4 @@
+// The exceptions that redtune throws. Their class decides the exit status.
 #pragma once
 
 #include <fmt/core.h>

@@ -1,3 +1,4 @@
+// The hash under which definitions, sources and cubins are stored.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// The 64-bit integer types, and the rounding that sizes and tiles need.
 #pragma once
 
 #include <bit>

@@ -1,3 +1,4 @@
+// A parallel loop over a range of numbers.
 #pragma once
 
 #include <atomic>

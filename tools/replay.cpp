@@ -46,7 +46,7 @@ Replay::Replay(const Record& record, const Model& model)
   const Contest contest = contest_of(record);
   for (size_t i = 0; i < contest.size(); ++i)
     proposals_.push_back({record.trials[i].first, model.predict(contest[i].kernels)});
-  // The record's own order is that of a search, and would give its results away.
+  // Trials were recorded as a search converged, so their order would hint at the fastest.
   std::ranges::sort(proposals_, {}, &Proposal::config);
 }
 

@@ -1,3 +1,4 @@
+// Judges a search strategy on recorded trials, for `replay`.
 #pragma once
 
 #include "search/strategy/strategy.h"

@@ -1,3 +1,4 @@
+// Compiles sources in the background, in worker processes.
 #pragma once
 
 #include <condition_variable>

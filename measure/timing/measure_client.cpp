@@ -28,11 +28,12 @@ class Loaded final : public Binary {
   std::map<std::string, Binary*> homes_;
 };
 
-class Laboratory {
+/// The worker's side: it holds the device, and the data of the shapes being timed.
+class MeasureServer {
  public:
   using Parser = std::function<Workload(const std::string&, std::string_view)>;
 
-  explicit Laboratory(Parser parse) : parse_(std::move(parse)) {}
+  explicit MeasureServer(Parser parse) : parse_(std::move(parse)) {}
 
   Message answer(const Message& request) {
     if (request.contains("open")) {
@@ -43,7 +44,7 @@ class Laboratory {
     }
     if (request.contains("reference"))
       tasks_ = std::make_unique<TaskRunner>(*device_, bytes_of(request["reference"]));
-    if (request.contains("bench")) select_bench(request["bench"], request["timed"]);
+    if (request.contains("benchmark")) select_benchmark(request["benchmark"], request["timed"]);
     try {
       if (request.contains("floor")) return {{"floor", benchmarks_.front().second->floor_us()}};
       return request.contains("kernels") ? measure(request) : Message::object();
@@ -55,8 +56,9 @@ class Laboratory {
   }
 
  private:
-  /// Several searches take turns, so the last few benchmarks stay.
-  void select_bench(const Message& key, bool timed) {
+  /// Several searches take turns, so the last few benchmarks are kept. The selected one goes
+  /// first in the list.
+  void select_benchmark(const Message& key, bool timed) {
     const auto found = std::ranges::find(benchmarks_, key, &Entry::first);
     if (found != benchmarks_.end()) benchmarks_.splice(benchmarks_.begin(), benchmarks_, found);
     while (true) {
@@ -71,27 +73,27 @@ class Laboratory {
         break;
       } catch (const WorkError&) {
         if (benchmarks_.empty() || benchmarks_.back().first == key) throw;
-        benchmarks_.pop_back();  // To make room.
+        benchmarks_.pop_back();  // The device may be out of memory, so drop the oldest and retry.
       }
     }
     if (benchmarks_.size() > MeasureClient::kBenchmarks) benchmarks_.pop_back();
   }
 
   Message measure(const Message& request) {
-    Benchmark& bench = *benchmarks_.front().second;
+    Benchmark& benchmark = *benchmarks_.front().second;
     std::list<Loaded> binaries;
     std::list<Launcher> launchers;
     std::vector<const Launcher*> all;
     for (const Message& kernels : request["kernels"]) {
       const auto plan = Json::parse(kernels["plan"].get<std::string>()).get<Plan>();
-      Launcher& launcher = launchers.emplace_back(bench.workload().signature, plan);
+      Launcher& launcher = launchers.emplace_back(benchmark.workload().signature, plan);
       launcher.bind(*device_, binaries.emplace_back(*device_, plan, kernels["binaries"]));
-      if (const std::string problem = bench.check(launcher); !problem.empty())
+      if (const std::string problem = benchmark.check(launcher); !problem.empty())
         return {{"status", "wrong"}, {"message", problem}};
       all.push_back(&launcher);
     }
     const int replays = request["replays"];
-    return {{"times", replays > 0 ? bench.time(all, replays, request["hopeless_us"])
+    return {{"times", replays > 0 ? benchmark.time(all, replays, request["hopeless_us"])
                                   : std::vector<double>()}};
   }
 
@@ -124,10 +126,10 @@ void MeasureClient::open() {
 }
 
 void MeasureClient::set_up(const Workload& workload, const Point& point, i64 shift, bool timed) {
-  const Message bench = {{"name", workload.name},
-                         {"definition", workload.definition},
-                         {"point", point},
-                         {"shift", shift}};
+  const Message benchmark = {{"name", workload.name},
+                             {"definition", workload.definition},
+                             {"point", point},
+                             {"shift", shift}};
 
   if (!worker_.is_running()) open();
   if (!has_reference_) {
@@ -136,7 +138,7 @@ void MeasureClient::set_up(const Workload& workload, const Point& point, i64 shi
     worker_.call({{"reference", as_binary(reference.binary)}}, kSetUpTimeout);
     has_reference_ = true;
   }
-  worker_.call({{"bench", bench}, {"timed", timed}}, kSetUpTimeout);
+  worker_.call({{"benchmark", benchmark}, {"timed", timed}}, kSetUpTimeout);
 }
 
 Message MeasureClient::call_patiently(const Message& request, std::chrono::milliseconds timeout) {
@@ -183,8 +185,8 @@ Measurement MeasureClient::measure(const Workload& workload, const Experiment& e
 
 void serve_measurements(
     const std::function<Workload(const std::string&, std::string_view)>& parse) {
-  Laboratory laboratory(parse);
-  serve([&](const Message& request) { return laboratory.answer(request); });
+  MeasureServer server(parse);
+  serve([&](const Message& request) { return server.answer(request); });
 }
 
 }  // namespace redtune

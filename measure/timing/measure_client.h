@@ -1,3 +1,4 @@
+// The tuner's connection to the worker process that runs kernels.
 #pragma once
 
 #include <atomic>
@@ -44,7 +45,7 @@ class MeasureClient {
     std::chrono::milliseconds timeout = std::chrono::seconds(20);
     /// How long to wait for another process to leave the GPU.
     std::chrono::milliseconds patience = std::chrono::seconds(30);
-    const std::atomic<bool>* interrupt = nullptr;  ///< Ends that wait.
+    const std::atomic<bool>* interrupt = nullptr;  ///< While it is true, there is no such wait.
   };
 
   MeasureClient(Settings settings, CompilePool& compilers);
