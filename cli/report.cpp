@@ -88,8 +88,8 @@ Html winners_of(const Table& table) {
   Html all;
   size_t number = 0;
   for (const Entry& entry : table.entries) {
-    const Candidate winner =
-        Space(workload, table.target, entry.domain).build(exactly(entry.config));
+    const Candidate winner = Space(workload, table.target, entry.domain)
+                                 .build(exactly(config_to_follow(workload, table, entry)));
     const std::string where = entry.domain.describe(table.signature);
     Html body("<p>{}</p><pre>{}</pre>", to_string(entry.config), print_loop_nest(winner.schedule));
     if (number++ < kMostSources) body += Html("<pre>{}</pre>", generate(winner.schedule).listing());

@@ -89,23 +89,26 @@ void Builder::add_to(Table& table, Entry entry, const Build& build) {
   table.entries.push_back(std::move(entry));
 }
 
-Candidate stored_candidate(const Workload& workload, const Table& table, const Entry& entry) {
+Config config_to_follow(const Workload& workload, const Table& table, const Entry& entry) {
+  if (!table.toolchain.redtune.starts_with("1.0.")) return entry.config;
   Space space(workload, table.target, entry.domain);
-  if (!table.toolchain.redtune.starts_with("1.0.")) return space.build(exactly(entry.config));
-  for (const auto policy : {exactly, nearest_to}) {
-    if (std::optional<Candidate> candidate = space.try_build(policy(entry.config)))
-      return *std::move(candidate);
-  }
-  return space.usual();
+  if (space.try_build(exactly(entry.config))) return entry.config;
+  const std::optional<Candidate> nearest = space.try_build(nearest_to(entry.config));
+  return nearest ? nearest->config : space.usual().config;
 }
 
 Table compile_table(Table table, CompilePool& compilers, const Warn& warn) {
   const Workload workload = parse_workload(table.workload, table.definition);
-  const std::vector<Entry> entries = std::exchange(table.entries, {});
+  std::vector<Entry> entries = std::exchange(table.entries, {});
   Builder builder(compilers, table.target.arch);
   std::vector<Build> builds;
   std::string order;
-  for (const Entry& entry : entries) {
+  for (Entry& entry : entries) {
+    if (Config config = config_to_follow(workload, table, entry); config != entry.config) {
+      warn(fmt::format(
+          "\"{}\" cannot use {} any more, and takes the nearest schedule; tune it again",
+          table.workload, to_string(std::exchange(entry.config, std::move(config)))));
+    }
     try {
       const Candidate candidate = candidate_of(workload, table.target, entry, warn);
       if (builds.empty()) order = summation_order(candidate);

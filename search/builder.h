@@ -59,9 +59,10 @@ class Builder {
   std::map<std::string, std::shared_future<Compiled>> binaries_;
 };
 
-/// The schedule of a stored entry. Throws a Refusal if its config is illegal, unless release 1.0
-/// stored it: a few programs have other kernels since, and get the nearest schedule.
-Candidate stored_candidate(const Workload& workload, const Table& table, const Entry& entry);
+/// The config to follow for a stored entry. It is the entry's own, unless release 1.0 stored it and
+/// the rules refuse it now, as they may for the few programs whose kernels have changed since: the
+/// variances and means of integers, and long chains. Those get the nearest legal one.
+Config config_to_follow(const Workload& workload, const Table& table, const Entry& entry);
 
 /// The table with plans and cubins built from its entries' configs, as `import` needs. It warns of
 /// a config's keys that no rule asks for.

@@ -19,7 +19,7 @@ gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)
 
 add_executable(redtune_golden golden/main/main.cpp)
-target_link_libraries(redtune_golden PRIVATE redtune_frontend redtune_rules redtune_codegen redtune_database)
+target_link_libraries(redtune_golden PRIVATE redtune_search)
 target_compile_options(redtune_golden PRIVATE -O0)
 add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/compare $<TARGET_FILE:redtune_golden>)
 

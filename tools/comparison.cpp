@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "frontend/job.h"
-#include "rules/space.h"
+#include "search/builder.h"
 #include "tools/staleness.h"
 
 namespace redtune {
@@ -14,7 +14,8 @@ std::vector<std::string> orders_of(const Workload& workload, const Table& table)
   std::vector<std::string> orders;
   for (const Entry& entry : table.entries) {
     const std::optional<Candidate> candidate =
-        Space(workload, table.target, entry.domain).try_build(exactly(entry.config));
+        Space(workload, table.target, entry.domain)
+            .try_build(exactly(config_to_follow(workload, table, entry)));
     if (!candidate)
       throw InputError("\"{}\" cannot use {}", table.workload, to_string(entry.config));
     orders.push_back(summation_order(*candidate));

@@ -1,3 +1,4 @@
+// The data, reference results and timing loop for the kernels of one shape.
 #pragma once
 
 #include <deque>

@@ -1,5 +1,6 @@
 // Files that version 1 wrote. Every later release must open them, so they are never regenerated.
 #include "database/bundle.h"
+#include "database/json_table.h"
 #include "ir/stored/json.h"
 #include "search/trial_runner.h"
 #include "tests/support/command.h"
@@ -47,6 +48,20 @@ TEST(Version1, KernelsThatPredateANumericalFixAreCalledStale) {
 
   copy_fixtures(dir);
   for (const Table& table : read_tables(dir / "kernels.bundle")) EXPECT_EQ(table.arithmetic, 1);
+}
+
+TEST(Version1, AConfigThatIsNoLongerLegalGetsTheNearestSchedule) {
+  const TestDirectory dir;
+  Table table = made_up_table(workload("x: i64[4, 64]", "y = mean(x, axis=1)"));
+  table.entries[0].config["grid_combine"] = "last_block";
+  table.entries[0].config["tree_reduce_num"] = 64;
+  dir.write("old.json", encode_json_table({table}));
+  const Result old = dir.run("import old.json --db old.db");
+  EXPECT_EQ(old.status, 0);
+  EXPECT_THAT(old.err, HasSubstr("takes the nearest schedule"));
+  table.toolchain.redtune = "1.1.0";
+  dir.write("new.json", encode_json_table({table}));
+  EXPECT_EQ(dir.run("import new.json --db new.db").status, 2);
 }
 
 TEST(Version1, ItsConfigsStillGiveRightKernels) {

@@ -5,28 +5,26 @@
 #include "codegen/generate.h"
 #include "database/json_table.h"
 #include "frontend/job.h"
-#include "rules/space.h"
+#include "search/builder.h"
 #include "support/file.h"
 
 namespace redtune {
 namespace {
 
-void print_entry(const Workload& workload, const Target& target, const Entry& entry) {
+void print_entry(const Workload& workload, const Table& table, const Entry& entry) {
   fmt::print("# {} {}\n{}\n", workload.name, entry.domain.describe(workload.signature),
              to_string(entry.config));
-  try {
-    const Generated code =
-        generate(Space(workload, target, entry.domain).build(exactly(entry.config)).schedule);
-    fmt::print("{}\n{}\n", Json(code.plan).dump(), code.listing());
-  } catch (const Refusal& refusal) {
-    fmt::print("refused: {}\n\n", refusal.what());
-  }
+  const Config config = config_to_follow(workload, table, entry);
+  if (config != entry.config) fmt::print("now {}\n", to_string(config));
+  const Generated code =
+      generate(Space(workload, table.target, entry.domain).build(exactly(config)).schedule);
+  fmt::print("{}\n{}\n", Json(code.plan).dump(), code.listing());
 }
 
 void print_table_file(const char* path) {
   for (const Table& table : decode_json_table(parse_json(read_file(path)), parse_workload)) {
     const Workload workload = parse_workload(table.workload, table.definition);
-    for (const Entry& entry : table.entries) print_entry(workload, table.target, entry);
+    for (const Entry& entry : table.entries) print_entry(workload, table, entry);
   }
 }
 
