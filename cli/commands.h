@@ -38,6 +38,7 @@ struct Request {
   bool predict = false;
   bool json = false;
   bool cuda = false;
+  bool summary = false;
 };
 
 void tune_command(const Request& request);

@@ -4,6 +4,7 @@
 #include "ir/schedule/loop_nest.h"
 #include "ir/schedule/step_text.h"
 #include "search/buckets/points.h"
+#include "tools/traffic.h"
 
 namespace redtune {
 namespace {
@@ -41,6 +42,13 @@ void explain(const Request& request, const Workload& workload) {
 
   fmt::print("# {} on {}{}\n", workload.name, target.name,
              point.empty() ? "" : " at " + signature.describe(point));
+  if (request.summary) {
+    Schedule schedule =
+        Space(workload, target, selection.domain).build(exactly(selection.config)).schedule;
+    schedule.domain.typical = point;
+    fmt::print("{}", describe_traffic(schedule, generate(schedule).plan));
+    return;
+  }
   std::map<std::string, std::string> shown;  // The latest loop nest of each kernel.
   const auto print_change = [&](const Space::Change& change) {
     fmt::print("\n## {}", change.rule);

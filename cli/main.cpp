@@ -131,6 +131,8 @@ void add_inspection(CLI::App& app, Request& request) {
   explain.job();
   explain.schedule();
   explain.flag("--cuda", request.cuda, "Print the source too");
+  explain.flag("--summary", request.summary,
+               "Print only the kernels, their traffic and the reason for each");
 
   Flags run(app, request, "run", "Run one workload on .npy files", run_command);
   run.job();

@@ -59,6 +59,18 @@ void print_outcomes(const std::vector<Outcome>& outcomes) {
   }
 }
 
+/// Launch latency alone can double a time of a few microseconds, which is no cause for a hint.
+void flag_far_from_floor(const std::vector<Outcome>& outcomes) {
+  constexpr double kFar = 2;
+  constexpr double kShortestUs = 8;
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.summary.over_floor < kFar || outcome.summary.time_us < kShortestUs) continue;
+    print_warning(
+        fmt::format("\"{}\" takes {:.1f} times its floor; `explain --summary --db` says why",
+                    outcome.workload, *outcome.summary.over_floor));
+  }
+}
+
 void print_totals(const Progress& progress, const CompilePool& compilers, double seconds) {
   fmt::print(
       "{} new trials ({} failed) and {} distinct compiles in {:.1f} s: {:.0f} trials a second.\n",
@@ -136,6 +148,7 @@ void tune_command(const Request& request) {
   const double seconds = line->elapsed_s();
   line.reset();
   print_outcomes(outcomes);
+  flag_far_from_floor(outcomes);
   print_totals(progress, compilers, seconds);
   throw_if_any_failed(outcomes);
 }

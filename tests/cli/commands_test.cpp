@@ -250,5 +250,15 @@ TEST_F(Commands, TheReportKeepsUserTextAsText) {
     EXPECT_THAT(page, Not(HasSubstr(part)));
 }
 
+TEST(Explain, ASummaryGivesTheTrafficAndTheReasonForEachKernel) {
+  const TestDirectory dir;
+  dir.write("job.json",
+            job_text("x: f32[4096, 4096]", "y = x[::-1] + 1", R"("in_place": {"y": "x"})"));
+  EXPECT_THAT(
+      dir.output("explain job.json --summary"),
+      testing::MatchesRegex("# w on [^\n]*\n2 kernels, moving about 2\\.[01].x the 134 MB[^\n]*\n"
+                            "  k0: [^\n]*\n  k1: [^\n]*it copies y into place[^\n]*\n"));
+}
+
 }  // namespace
 }  // namespace redtune::test
