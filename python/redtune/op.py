@@ -2,23 +2,11 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from redtune._core import BoundOp, Caller
 from redtune.frameworks import FRAMEWORKS
-
-
-@dataclass(frozen=True)
-class Argument:
-    name: str
-    type: str
-    """As in job files, such as `bf16`."""
-    shape: tuple[str, ...]
-    """Each extent as a formula over `d`, the list of the dims."""
-    by_value: bool
-    in_place_of: int | None
-    """The number of the input whose memory this output takes."""
+from redtune.signature import Argument, Signature
 
 
 class Op(Caller):
@@ -30,13 +18,11 @@ class Op(Caller):
 
     def __init__(self, name: str, bound: BoundOp) -> None:
         self.name = name
-        self.dims = {dim: range(low, high + 1) for dim, low, high in bound.dims()}
+        self._signature = Signature(bound)
+        self.dims = self._signature.dims
         """The tuned range of each dim. Other values run too."""
-        self.inputs: list[Argument] = []
-        self.outputs: list[Argument] = []
-        for own, kind, shape, is_output, by_value, source in bound.arguments():
-            argument = Argument(own, kind, tuple(shape), by_value, source if source >= 0 else None)
-            (self.outputs if is_output else self.inputs).append(argument)
+        self.inputs: list[Argument] = self._signature.inputs
+        self.outputs: list[Argument] = self._signature.outputs
         self._bound = bound
         first_tensor = next((i for i, each in enumerate(self.inputs) if not each.by_value), 0)
         super().__init__(bound, FRAMEWORKS, first_tensor)
@@ -57,7 +43,7 @@ class Op(Caller):
         """
         from redtune.torch_op import register  # noqa: PLC0415 - PyTorch is optional.
 
-        return register(self, self._bound, name or self.name)
+        return register(self, self._signature, name or self.name)
 
     def _ordered(self, dims: dict[str, int]) -> list[int]:
         if dims.keys() != self.dims.keys():

@@ -6,9 +6,8 @@ from typing import Any
 
 import torch
 
-from redtune._core import BoundOp
 from redtune.frameworks import TORCH_NAMES
-from redtune.op import Argument, Op
+from redtune.signature import Argument, Signature
 
 _LIBRARY = torch.library.Library("redtune", "FRAGMENT")
 
@@ -22,16 +21,16 @@ def _evaluate(formula: str, dims: dict[int, Any]) -> Any:
 class _Shapes:
     """Output shapes from input shapes, without data."""
 
-    def __init__(self, op: Op, bound: BoundOp) -> None:
+    def __init__(self, signature: Signature) -> None:
         self.steps = []
         self.untold: list[int] = []
         known: set[int] = set()
-        while len(known) < len(op.dims):
-            usable = (c for c in bound.clues() if c[0] not in known and known.issuperset(c[-1]))
+        while len(known) < len(signature.dims):
+            usable = (c for c in signature.clues if c[0] not in known and known.issuperset(c[-1]))
             if clue := next(usable, None):
                 self.steps.append(clue)
             else:
-                self.untold.append(min(set(range(len(op.dims))) - known))
+                self.untold.append(min(set(range(len(signature.dims))) - known))
             known.add(clue[0] if clue else self.untold[-1])
 
     def dims(self, inputs: Sequence[Any], given: Sequence[Any]) -> dict[int, Any]:
@@ -42,15 +41,15 @@ class _Shapes:
         return dims
 
 
-def _schema(op: Op, untold: int, results: int) -> str:
-    overwritten = {output.in_place_of for output in op.outputs}
+def _schema(signature: Signature, untold: int, results: int) -> str:
+    overwritten = {output.in_place_of for output in signature.outputs}
 
     def kind(number: int, argument: Argument) -> str:
         if argument.by_value:
             return "Scalar"
         return f"Tensor(a{number}!)" if number in overwritten else "Tensor"
 
-    parameters = [f"{kind(i, argument)} x{i}" for i, argument in enumerate(op.inputs)]
+    parameters = [f"{kind(i, argument)} x{i}" for i, argument in enumerate(signature.inputs)]
     parameters += [f"SymInt d{i}" for i in range(untold)]
     return f"({', '.join(parameters)}) -> ({', '.join(['Tensor'] * results)})"
 
@@ -59,14 +58,14 @@ def _as_returned(tensors: Sequence[Any]) -> Any:
     return tensors[0] if len(tensors) == 1 else tuple(tensors) or None
 
 
-def register(op: Op, bound: BoundOp, name: str) -> Callable[..., Any]:
+def register(op: Callable[..., Any], signature: Signature, name: str) -> Callable[..., Any]:
     name = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
     if hasattr(torch.ops.redtune, name):
         raise ValueError(f"torch.ops.redtune.{name} exists already; give another name")
-    shapes, count = _Shapes(op, bound), len(op.inputs)
-    untold = [list(op.dims)[number] for number in shapes.untold]
+    shapes, count = _Shapes(signature), len(signature.inputs)
+    untold = [list(signature.dims)[number] for number in shapes.untold]
     # PyTorch forbids returning an input, so in-place outputs are left out here and put back below.
-    sources = [output.in_place_of for output in op.outputs]
+    sources = [output.in_place_of for output in signature.outputs]
     fresh = [i for i, source in enumerate(sources) if source is None]
 
     def run(*arguments: Any) -> Any:
@@ -81,10 +80,10 @@ def register(op: Op, bound: BoundOp, name: str) -> Callable[..., Any]:
             shape = [_evaluate(extent, dims) for extent in output.shape]
             return like.new_empty(shape, dtype=getattr(torch, TORCH_NAMES[output.type]))
 
-        return _as_returned([empty(op.outputs[i]) for i in fresh])
+        return _as_returned([empty(signature.outputs[i]) for i in fresh])
 
     strides = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
-    schema = name + _schema(op, len(untold), len(fresh))
+    schema = name + _schema(signature, len(untold), len(fresh))
     _LIBRARY.define(schema, tags=(strides,))
     _LIBRARY.impl(name, run, "CompositeExplicitAutograd")
     torch.library.register_fake(f"redtune::{name}", trace, lib=_LIBRARY)

@@ -1,0 +1,29 @@
+"""What an op takes and gives."""
+
+from dataclasses import dataclass
+
+from redtune._core import BoundOp
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    type: str
+    """As in job files, such as `bf16`."""
+    shape: tuple[str, ...]
+    """Each extent as a formula over `d`, the list of the dims."""
+    by_value: bool
+    in_place_of: int | None
+    """The number of the input whose memory this output takes."""
+
+
+class Signature:
+    def __init__(self, bound: BoundOp) -> None:
+        self.dims = {dim: range(low, high + 1) for dim, low, high in bound.dims()}
+        self.clues = bound.clues()
+        """How each dim follows from an input's extent or stride."""
+        self.inputs: list[Argument] = []
+        self.outputs: list[Argument] = []
+        for name, kind, shape, is_output, by_value, source in bound.arguments():
+            argument = Argument(name, kind, tuple(shape), by_value, source if source >= 0 else None)
+            (self.outputs if is_output else self.inputs).append(argument)
