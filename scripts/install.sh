@@ -30,11 +30,17 @@ install_python_packages() {
   .deps/python/bin/pip install --quiet --disable-pip-version-check "$@" >&2
 }
 
-# What the Python module and its tests need. Prints CMake's arguments for it.
-python_options() {
+# What the Python module needs. Prints CMake's arguments for it.
+python_module_options() {
   install_packages python3-dev python3-venv
-  install_python_packages 'nanobind>=2.4,<3' numpy pytest jsonschema ray
+  install_python_packages 'nanobind>=2.4,<3'
   echo "-DREDTUNE_PYTHON=ON -DPython_EXECUTABLE=$PWD/.deps/python/bin/python"
+}
+
+# The same, with what its tests need.
+python_options() {
+  python_module_options
+  install_python_packages numpy pytest jsonschema ray 'torch==2.11.*'
 }
 
 # Prints the folder that holds NVRTC and the CUDA headers: a toolkit, or else NVIDIA's PyPI packages.
