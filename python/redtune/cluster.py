@@ -3,9 +3,11 @@
 import argparse
 import ctypes
 import signal
+import sqlite3
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,22 @@ class Order:
     """By the flag that names them."""
 
 
+def snapshot(database: Path) -> bytes | None:
+    """Its committed content. The file alone may hold half of what a killed writer began."""
+    if not database.exists():
+        return None
+    with tempfile.TemporaryDirectory(prefix="redtune-") as folder:
+        copy = Path(folder, "copy.db")
+        try:
+            with closing(sqlite3.connect(database)) as old, closing(sqlite3.connect(copy)) as new:
+                old.backup(new)
+        except sqlite3.OperationalError as error:
+            raise WorkError(f"cannot read {database}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"cannot read {database}: {error}") from error
+        return copy.read_bytes()
+
+
 def tune_shard(order: Order, shard: str) -> tuple[bytes | None, str, Exception | None]:
     """Returns the shard's database, its report, and what went wrong. A failure keeps its trials."""
     prctl = ctypes.CDLL(None).prctl
@@ -50,7 +68,7 @@ def tune_shard(order: Order, shard: str) -> tuple[bytes | None, str, Exception |
         except (InputError, WorkError) as failure:
             kind = ValueError if isinstance(failure, InputError) else RuntimeError
             error = kind(str(failure))
-        return database.read_bytes() if database.exists() else None, report, error
+        return snapshot(database), report, error
 
 
 def tune(ray: Any, order: Order, database: Path, shards: int | None, on_gpus: bool) -> None:
@@ -106,8 +124,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         elif value:
             flags += [f"--{flag}", value]
     try:
-        stored = given.db.read_bytes() if given.db.exists() else None
-        order = Order(given.job.read_bytes(), stored, flags, files)
+        order = Order(given.job.read_bytes(), snapshot(given.db), flags, files)
         if not ray.is_initialized():
             ray.init(address=given.address, log_to_driver=False)
         tune(ray, order, given.db, given.shards, on_gpus=not given.target)

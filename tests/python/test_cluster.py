@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import redtune
-from redtune import command
+from redtune import cluster, command
 
 pytest.importorskip("ray")
 
@@ -63,8 +64,32 @@ def test_a_cluster_that_loses_a_worker_finds_the_winners_of_one_process(job, tmp
     assert export(tmp_path / "cluster.db") == export(tmp_path / "alone.db")
 
 
+KILLED_WRITER = """
+import os, sqlite3, sys
+database = sqlite3.connect(sys.argv[1])
+database.executescript("CREATE TABLE t(n, filler); PRAGMA cache_size = 1")
+database.executemany("INSERT INTO t VALUES (1, zeroblob(2000))", [()] * 200)
+database.commit()
+database.execute("UPDATE t SET n = 2")
+os._exit(0)
+"""
+
+
+def test_workers_get_nothing_of_a_killed_transaction(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED_WRITER, tmp_path / "a.db"], check=True)
+    assert (tmp_path / "a.db-journal").exists()
+    (tmp_path / "sent.db").write_bytes(cluster.snapshot(tmp_path / "a.db"))
+    with contextlib.closing(sqlite3.connect(tmp_path / "sent.db")) as sent:
+        assert sent.execute("SELECT count(*), max(n) FROM t").fetchone() == (200, 1)
+
+
+def test_a_file_that_is_no_database_is_bad_input(job, capsys):
+    assert cluster.main([str(job), "--db", str(job), *FLAGS]) == command.BAD_INPUT
+    assert "not a database" in capsys.readouterr().err
+
+
 def test_a_bad_workload_costs_its_shard_nothing_else(job, tmp_path):
-    good = json.loads(job.read_text())["workloads"][-1]
+    good = next(w for w in json.loads(job.read_text())["workloads"] if w["name"] == "split")
     bad = good | {"name": "bad", "dims": {"M": [1, 8]}, "program": ["y = x[:M][9]"]}
     (tmp_path / "job.json").write_text(json.dumps({"workloads": [bad, good]}))
     arguments = [tmp_path / "job.json", "--db", tmp_path / "a.db", "--shards", "1", *FLAGS]
