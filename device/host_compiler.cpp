@@ -5,32 +5,36 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <iterator>
+#include <sstream>
 #include <vector>
 
 #include "device/compilers.h"
 #include "support/file.h"
 
 namespace redtune {
+namespace {
+
+/// `$CXX` may hold several words, such as `ccache g++`, or be one path with spaces in it.
+std::vector<std::string> compiler_words() {
+  const char* chosen = std::getenv("CXX");  // NOLINT(concurrency-mt-unsafe)
+  if (chosen != nullptr && access(chosen, X_OK) == 0) return {chosen};
+  std::istringstream text(chosen != nullptr ? chosen : "");
+  std::vector<std::string> words(std::istream_iterator<std::string>(text), {});
+  if (words.empty()) words.emplace_back("c++");
+  return words;
+}
+
+}  // namespace
 
 std::string compile_for_host(const std::string& source) {
   const TemporaryFolder folder;
   write_file(folder / "kernels.cpp", source);
-  const char* chosen = std::getenv("CXX");  // NOLINT(concurrency-mt-unsafe)
-  std::vector<std::string> words = {chosen != nullptr ? chosen : "c++",
-                                    "-std=c++17",
-                                    "-Og",
-                                    "-w",
-                                    "-shared",
-                                    "-fPIC",
-                                    "-fno-strict-aliasing",
-                                    "-fvisibility-inlines-hidden",
-                                    "-ffp-contract=off",
-                                    "-fno-exceptions",
-                                    "-fno-rtti",
-                                    "-nodefaultlibs",
-                                    folder / "kernels.cpp",
-                                    "-o",
-                                    folder / "kernels.so"};
+  std::vector<std::string> words = compiler_words();
+  words.insert(words.end(),
+               {"-std=c++17", "-Og", "-w", "-shared", "-fPIC", "-fno-strict-aliasing",
+                "-fvisibility-inlines-hidden", "-ffp-contract=off", "-fno-exceptions", "-fno-rtti",
+                "-nodefaultlibs", folder / "kernels.cpp", "-o", folder / "kernels.so"});
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <nvrtc.h>
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <vector>
@@ -71,6 +72,32 @@ std::vector<const char*> flags() {
   return all;
 }
 
+/// NVRTC's own message would name an option or an instruction, and no version.
+void check_nvrtc_suffices(const std::string& source, int arch) {
+  using Version = std::pair<int, int>;
+  static constexpr std::array<std::pair<int, Version>, 6> kFirstReleases = {{{100, {12, 8}},
+                                                                             {101, {12, 8}},
+                                                                             {103, {12, 9}},
+                                                                             {110, {13, 0}},
+                                                                             {120, {12, 8}},
+                                                                             {121, {12, 9}}}};
+  for (const auto& [known, first] : kFirstReleases) {
+    if (arch == known && nvrtc().version() < first) {
+      throw WorkError("sm_{} needs NVRTC {}.{} or later, and this is {}; set REDTUNE_NVRTC", arch,
+                      first.first, first.second, nvrtc_version());
+    }
+  }
+  if (arch < 75 && nvrtc().version() >= Version(13, 0)) {
+    throw WorkError("sm_{} needs NVRTC 12, and this is {}; set REDTUNE_NVRTC to a libnvrtc.so.12",
+                    arch, nvrtc_version());
+  }
+  // Clusters combine through `st.async`. This fails one kernel only, so that a search goes on.
+  if (nvrtc().version() < Version(12, 1) && source.find("combine_cluster") != std::string::npos) {
+    throw CompileError("clusters need NVRTC 12.1 or later, and this is {}; set REDTUNE_NVRTC",
+                       nvrtc_version());
+  }
+}
+
 }  // namespace
 
 std::string nvrtc_version() {
@@ -83,6 +110,7 @@ std::string nvrtc_identity() {
 }
 
 std::string compile_cubin(const std::string& source, int arch) {
+  check_nvrtc_suffices(source, arch);
   const Nvrtc& api = nvrtc();
   nvrtcProgram program = nullptr;
   api.check(api.nvrtcCreateProgram(&program, source.c_str(), "redtune.cu", 0, nullptr, nullptr));
