@@ -51,10 +51,20 @@ class Cpu final : public Device {
     run_grid(call, allocations_, random_);
   }
 
+  bool holds_cluster(const KernelCall& call, bool /*whole*/) override {
+    return std::cmp_less_equal(call.cluster, target_.max_cluster);
+  }
+  bool has_whole_device(void* /*stream*/) override { return true; }
+
+  std::shared_ptr<char> snapshot(const char* from, i64 bytes, void* /*stream*/) override {
+    std::shared_ptr<char> made = allocate(bytes, reinterpret_cast<i64>(from) % kAlignment);
+    copy(made.get(), from, bytes);
+    return made;
+  }
+
   void* stream() override { return nullptr; }
 
   std::shared_ptr<char> allocate(i64 bytes, i64 offset) override {
-    constexpr i64 kAlignment = 256;
     auto* base = static_cast<char*>(
         std::aligned_alloc(kAlignment, round_up(bytes + offset + 1, kAlignment)));
     if (base == nullptr) throw WorkError("out of memory: {} more bytes do not fit", bytes);
@@ -97,6 +107,8 @@ class Cpu final : public Device {
   }
 
  private:
+  static constexpr i64 kAlignment = 256;
+
   Target target_;
   std::mt19937_64 random_;
   Allocations allocations_;

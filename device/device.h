@@ -40,8 +40,17 @@ class Device {
   virtual Backend backend() const = 0;
   virtual const Target& target() const = 0;
   virtual std::unique_ptr<Binary> load(std::string_view bytes) = 0;
-  /// Safe to call from any thread.
+  /// This and the next three are safe to call from any thread.
   virtual void launch(const KernelCall& call) = 0;
+
+  /// Whether the SMs that serve the call's stream can hold one of its clusters. Those of a MIG
+  /// slice or a green context may be too few. With `whole`, asks for all the device's SMs instead.
+  virtual bool holds_cluster(const KernelCall& call, bool whole) = 0;
+  /// Whether `stream` is known to have all the device's SMs. It is much quicker to ask.
+  virtual bool has_whole_device(void* stream) = 0;
+  /// A copy of device memory, as far past a 256-byte boundary as the original. It is made, and
+  /// later freed, in the order of `stream`.
+  virtual std::shared_ptr<char> snapshot(const char* from, i64 bytes, void* stream) = 0;
 
   // The rest serves redtune's own commands, from one thread, in the order of `stream()`.
 
@@ -58,13 +67,21 @@ class Device {
   virtual Replay record(const std::function<void()>& launches) = 0;
 };
 
-/// 0 where there is no driver.
+/// How long a GPU keeps the code that it loads.
+enum class CodeLifetime : std::uint8_t {
+  Binary,   ///< Until its Binary is destroyed, when no launch or graph may still use it.
+  Process,  ///< For callers that cannot know when the last launch or graph is gone.
+};
+
+/// 0 where there is no driver or no GPU. Throws WorkError if the driver is broken or too old.
 int gpu_count();
 /// Throws InputError unless this machine has a GPU of that number.
 void check_gpu_number(int ordinal);
-/// The newest CUDA version that the driver serves, such as `13.0`; empty where there is no GPU.
+/// The newest CUDA version that the driver serves, such as `13.0`; empty where no GPU works.
 std::string driver_version();
-std::unique_ptr<Device> open_gpu(int ordinal);
+std::unique_ptr<Device> open_gpu(int ordinal, CodeLifetime lifetime = CodeLifetime::Binary);
+/// Whether work on a GPU's stream goes into a graph instead of running.
+bool is_capturing(void* stream);
 
 /// Runs host builds of generated code, with threads as fibers in an order drawn from `seed`.
 /// It checks every address and its alignment, poisons memory, and reports stuck barriers.

@@ -1,87 +1,76 @@
 #include <array>
-#include <map>
 
+#include "device/context.h"
+#include "device/cubin.h"
 #include "device/device.h"
-#include "device/driver.h"
 
 namespace redtune {
 namespace {
 
 CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
-/// Makes a context current, and puts back the caller's afterwards.
-class Current {
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+char* pointer_to(CUdeviceptr address) { return reinterpret_cast<char*>(address); }
+
+/// A call's grid, stream and attributes, as the driver takes them.
+class LaunchConfig {
  public:
-  Current(const Driver& cuda, CUcontext context) : cuda_(cuda) {
-    cuda.cuCtxGetCurrent(&previous_);
-    changed_ = previous_ != context;
-    if (changed_) cuda.cuCtxSetCurrent(context);
+  explicit LaunchConfig(const KernelCall& call)
+      : config_{.gridDimX = call.grid_x,
+                .gridDimY = call.grid_y,
+                .gridDimZ = 1,
+                .blockDimX = call.threads,
+                .blockDimY = 1,
+                .blockDimZ = 1,
+                .sharedMemBytes = call.shared_bytes,
+                .hStream = static_cast<CUstream>(call.stream),
+                .attrs = attributes_.data(),
+                .numAttrs = 0} {
+    if (call.cluster > 1)
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {1, call.cluster, 1};
+    if (call.early) {
+      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+          .programmaticStreamSerializationAllowed = 1;
+    }
   }
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-  ~Current() {
-    if (changed_) cuda_.cuCtxSetCurrent(previous_);
-  }
+  LaunchConfig(const LaunchConfig&) = delete;
+  LaunchConfig& operator=(const LaunchConfig&) = delete;
+
+  const CUlaunchConfig* get() const { return &config_; }
 
  private:
-  const Driver& cuda_;
-  CUcontext previous_ = nullptr;
-  bool changed_ = false;
+  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+    CUlaunchAttribute& attribute = attributes_[config_.numAttrs++];
+    attribute.id = id;
+    return attribute.value;
+  }
+
+  std::array<CUlaunchAttribute, 2> attributes_;
+  CUlaunchConfig config_;
 };
 
-class Cubin final : public Binary {
- public:
-  Cubin(CUcontext context, std::string_view bytes) : context_(context) {
-    const Current current(cuda_, context_);
-    cuda_.check(cuda_.cuModuleLoadData(&module_, bytes.data()), "loading a kernel");
-  }
-  Cubin(const Cubin&) = delete;
-  Cubin& operator=(const Cubin&) = delete;
-  ~Cubin() override {
-    const Current current(cuda_, context_);
-    cuda_.cuModuleUnload(module_);
-  }
+int attribute_of(const Driver& cuda, CUdevice device, CUdevice_attribute attribute) {
+  int value = 0;
+  cuda.check(cuda.cuDeviceGetAttribute(&value, attribute, device), "describing the GPU");
+  return value;
+}
 
-  void* kernel(const Launch& launch) override {
-    constexpr i64 kSharedWithoutOptIn = 48 << 10;
-    constexpr int kPortableCluster = 8;
-    const Current current(cuda_, context_);
-    CUfunction function = nullptr;
-    cuda_.check(cuda_.cuModuleGetFunction(&function, module_, launch.kernel.c_str()),
-                "finding a kernel");
-    // Several plans may share this kernel, so its limit only ever grows.
-    i64& allowed = shared_limits_.emplace(function, kSharedWithoutOptIn).first->second;
-    if (launch.max_shared_bytes > allowed) {
-      allowed = launch.max_shared_bytes;
-      cuda_.check(
-          cuda_.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                   static_cast<int>(allowed)),
-          "reserving shared memory");
-    }
-    if (launch.cluster > kPortableCluster) {
-      cuda_.check(cuda_.cuFuncSetAttribute(function,
-                                           CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
-                  "allowing large clusters");
-    }
-    return function;
+void check_architecture(const Target& gpu) {
+  constexpr int kOldest = 70;  // The kernels' atomics need its memory model.
+  if (gpu.arch < kOldest) {
+    throw WorkError("\"{}\" has compute capability {}.{}, and redtune needs 7.0 (Volta) or later",
+                    gpu.name, gpu.arch / 10, gpu.arch % 10);
   }
-
- private:
-  const Driver& cuda_ = driver();
-  CUcontext context_;
-  CUmodule module_ = nullptr;
-  std::map<CUfunction, i64> shared_limits_;
-};
+}
 
 Target describe(const Driver& cuda, CUdevice device) {
   const auto get = [&](CUdevice_attribute attribute) {
-    int value = 0;
-    cuda.check(cuda.cuDeviceGetAttribute(&value, attribute, device), "describing the GPU");
-    return value;
+    return attribute_of(cuda, device, attribute);
   };
   std::array<char, 256> name{};
   cuda.check(cuda.cuDeviceGetName(name.data(), name.size(), device), "naming the GPU");
   const int major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  // This is the architecture's limit. What a partition holds is asked for each kernel.
   const bool large_clusters = major == 9 || major == 10;
   return {.name = name.data(),
           .arch = 10 * major + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
@@ -101,69 +90,77 @@ Target describe(const Driver& cuda, CUdevice device) {
           .registers_per_sm = get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)};
 }
 
-/// Works in the device's primary context, which it shares with the CUDA runtime and PyTorch.
+/// Launches in the context of the caller's stream, and does its own work in the primary context.
 class Gpu final : public Device {
  public:
-  explicit Gpu(int ordinal) {
+  Gpu(int ordinal, CodeLifetime lifetime) : lifetime_(lifetime) {
     check_gpu_number(ordinal);
-    cuda_.check(cuda_.cuDeviceGet(&device_, ordinal), "opening the GPU");
-    target_ = describe(cuda_, device_);
-    cuda_.check(cuda_.cuDevicePrimaryCtxRetain(&context_, device_), "opening the GPU");
+    cuda_.check(cuda_.cuDeviceGet(&primary_.device, ordinal), "opening the GPU");
+    target_ = describe(cuda_, primary_.device);
+    check_architecture(target_);
+    has_pools_ =
+        attribute_of(cuda_, primary_.device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0;
+    cuda_.check(cuda_.cuDevicePrimaryCtxRetain(&primary_.context, primary_.device),
+                "opening the GPU");
   }
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu() override {
     if (stream_ != nullptr) {
+      cuda_.cuStreamSynchronize(stream_);
       for (CUevent event : events_) cuda_.cuEventDestroy(event);
       cuda_.cuStreamDestroy(stream_);
     }
-    cuda_.cuDevicePrimaryCtxRelease(device_);
+    if (pool_ != nullptr) cuda_.cuMemPoolDestroy(pool_);
+    // The last release would destroy the context, and the code in it.
+    if (lifetime_ == CodeLifetime::Binary) cuda_.cuDevicePrimaryCtxRelease(primary_.device);
   }
 
   Backend backend() const override { return Backend::Gpu; }
   const Target& target() const override { return target_; }
   std::unique_ptr<Binary> load(std::string_view bytes) override {
-    return std::make_unique<Cubin>(context_, bytes);
+    return load_cubin(primary_, bytes, lifetime_);
   }
 
   void launch(const KernelCall& call) override {
-    std::array<CUlaunchAttribute, 2> attributes;
-    unsigned count = 0;
-    if (call.cluster > 1) {
-      attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-      attributes[count++].value.clusterDim = {1, call.cluster, 1};
-    }
-    if (call.early) {
-      attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-      attributes[count++].value.programmaticStreamSerializationAllowed = 1;
-    }
-    const CUlaunchConfig config{call.grid_x,
-                                call.grid_y,
-                                1,
-                                call.threads,
-                                1,
-                                1,
-                                call.shared_bytes,
-                                static_cast<CUstream>(call.stream),
-                                attributes.data(),
-                                count};
-    const Current current(cuda_, context_);
-    cuda_.check(cuda_.cuLaunchKernelEx(&config, static_cast<CUfunction>(call.kernel),
-                                       call.parameters, nullptr),
-                "launching a kernel");
+    const CurrentContext current = enter(call.stream);
+    cuda_.check(
+        cuda_.cuLaunchKernelEx(LaunchConfig(call).get(), static_cast<CUfunction>(call.kernel),
+                               call.parameters, nullptr),
+        "launching a kernel");
+  }
+
+  bool holds_cluster(const KernelCall& call, bool whole) override {
+    const CurrentContext current =
+        whole ? CurrentContext(cuda_, primary_.context) : enter(call.stream);
+    int clusters = 0;
+    // The driver answers some sizes that do not fit with an error, and others with a count of 0.
+    return cuda_.cuOccupancyMaxActiveClusters(&clusters, static_cast<CUfunction>(call.kernel),
+                                              LaunchConfig(call).get()) == CUDA_SUCCESS &&
+           clusters > 0;
+  }
+
+  bool has_whole_device(void* stream) override {
+    return context_of(cuda_, primary_, static_cast<CUstream>(stream)) == primary_.context;
+  }
+
+  std::shared_ptr<char> snapshot(const char* from, i64 bytes, void* stream) override {
+    constexpr CUdeviceptr kAlignment = 256;
+    const CurrentContext current = enter(stream);
+    auto* const queue = static_cast<CUstream>(stream);
+    std::shared_ptr<char> made =
+        allocate_on(queue, nullptr, bytes, static_cast<i64>(address_of(from) % kAlignment));
+    cuda_.check(cuda_.cuMemcpyAsync(address_of(made.get()), address_of(from), bytes, queue),
+                "copying an input that an output overlaps");
+    return made;
   }
 
   void* stream() override { return own_stream(); }
 
   std::shared_ptr<char> allocate(i64 bytes, i64 offset) override {
-    CUdeviceptr base = 0;
-    const CUresult result = cuda_.cuMemAllocAsync(&base, bytes + offset + 1, own_stream());
-    if (result == CUDA_ERROR_OUT_OF_MEMORY)
-      throw WorkError("the GPU is out of memory: {} more bytes do not fit", bytes);
-    cuda_.check(result, "allocating memory");
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return {reinterpret_cast<char*>(base + offset),
-            [this, base](char*) { cuda_.cuMemFreeAsync(base, stream_); }};
+    CUstream queue = own_stream();
+    if (has_pools_ && pool_ == nullptr) create_pool();
+    return allocate_on(queue, pool_, bytes, offset);
   }
 
   void fill(void* to, unsigned char byte, i64 bytes) override {
@@ -203,19 +200,59 @@ class Gpu final : public Device {
   }
 
  private:
+  CurrentContext enter(void* stream) const {
+    CUcontext context = context_of(cuda_, primary_, static_cast<CUstream>(stream));
+    return {cuda_, context != nullptr ? context : primary_.context};
+  }
+
+  /// With no `pool`, from the device's current one, if it has pools at all.
+  std::shared_ptr<char> allocate_on(CUstream queue, CUmemoryPool pool, i64 bytes, i64 offset) {
+    CUdeviceptr base = 0;
+    const size_t size = bytes + offset + 1;
+    const CUresult result = pool != nullptr
+                                ? cuda_.cuMemAllocFromPoolAsync(&base, size, pool, queue)
+                            : has_pools_ ? cuda_.cuMemAllocAsync(&base, size, queue)
+                                         : cuda_.cuMemAlloc(&base, size);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+      throw WorkError("the GPU is out of memory: {} more bytes do not fit", bytes);
+    cuda_.check(result, "allocating memory");
+    CUcontext context = nullptr;
+    cuda_.cuCtxGetCurrent(&context);
+    return {pointer_to(base + offset),
+            [this, base, queue, context](char*) { release(base, queue, context); }};
+  }
+
+  void release(CUdeviceptr base, CUstream queue, CUcontext context) const {
+    const CurrentContext current(cuda_, context);
+    if (has_pools_) {
+      cuda_.cuMemFreeAsync(base, queue);
+    } else {
+      cuda_.cuStreamSynchronize(queue);
+      cuda_.cuMemFree(base);
+    }
+  }
+
+  /// Trials allocate over and over, so the pool keeps what is freed. The device's default pool is
+  /// the application's, and must not be set to do that.
+  void create_pool() {
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.location.id = primary_.device;
+    cuda_.check(cuda_.cuMemPoolCreate(&pool_, &properties), "creating a memory pool");
+    cuuint64_t keep_everything = ~cuuint64_t{0};
+    cuda_.check(
+        cuda_.cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything),
+        "setting up the memory pool");
+  }
+
   /// Made on first use, so that an application that only launches finds its CUDA state untouched.
   CUstream own_stream() {
     if (stream_ != nullptr) return stream_;
-    cuda_.check(cuda_.cuCtxSetCurrent(context_), "opening the GPU");
+    cuda_.check(cuda_.cuCtxSetCurrent(primary_.context), "opening the GPU");
     cuda_.check(cuda_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "creating a stream");
     for (CUevent& event : events_)
       cuda_.check(cuda_.cuEventCreate(&event, CU_EVENT_DEFAULT), "creating an event");
-    CUmemoryPool pool = nullptr;
-    cuuint64_t keep_everything = ~cuuint64_t{0};
-    cuda_.check(cuda_.cuDeviceGetDefaultMemPool(&pool, device_), "finding the memory pool");
-    cuda_.check(
-        cuda_.cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything),
-        "setting up the memory pool");
     return stream_;
   }
 
@@ -225,14 +262,16 @@ class Gpu final : public Device {
     cuda_.check(cuda_.cuGraphLaunch(graph, stream_), "launching a graph");
     cuda_.check(cuda_.cuEventRecord(events_[1], stream_), "timing");
     cuda_.check(cuda_.cuEventSynchronize(events_[1]), "running kernels");
-    cuda_.check(cuda_.cuEventElapsedTime(&milliseconds, events_[0], events_[1]), "timing");
+    cuda_.check(cuda_.elapsed_time(&milliseconds, events_[0], events_[1]), "timing");
     return 1000.0 * milliseconds;
   }
 
   const Driver& cuda_ = driver();
-  CUdevice device_ = 0;
+  CodeLifetime lifetime_;
+  PrimaryContext primary_;
   Target target_;
-  CUcontext context_ = nullptr;
+  bool has_pools_ = false;
+  CUmemoryPool pool_ = nullptr;
   CUstream stream_ = nullptr;
   std::array<CUevent, 2> events_{};
 };
@@ -244,6 +283,8 @@ void check_gpu_number(int ordinal) {
     throw InputError("there is no GPU number {}; this machine has {}", ordinal, gpu_count());
 }
 
-std::unique_ptr<Device> open_gpu(int ordinal) { return std::make_unique<Gpu>(ordinal); }
+std::unique_ptr<Device> open_gpu(int ordinal, CodeLifetime lifetime) {
+  return std::make_unique<Gpu>(ordinal, lifetime);
+}
 
 }  // namespace redtune
