@@ -23,8 +23,24 @@ Launcher::Launcher(const Signature& signature, Plan plan)
 
 void Launcher::bind(Device& device, Binary& binary) {
   device_ = &device;
-  for (size_t i = 0; i < steps_.size(); ++i)
+  clusters_.clear();
+  for (size_t i = 0; i < steps_.size(); ++i) {
     steps_[i].call.kernel = binary.kernel(plan_.launches[i]);
+    if (steps_[i].call.cluster == 1) continue;
+    KernelCall& cluster = clusters_.emplace_back(steps_[i].call);
+    cluster.grid_y = cluster.cluster;
+    cluster.shared_bytes = plan_.launches[i].max_shared_bytes;
+  }
+  fits_device_ = std::ranges::all_of(
+      clusters_, [&](const KernelCall& cluster) { return device.holds_cluster(cluster, true); });
+}
+
+bool Launcher::fits_partition(void* stream) const {
+  return device_->has_whole_device(stream) ||
+         std::ranges::all_of(clusters_, [&](KernelCall cluster) {
+           cluster.stream = stream;
+           return device_->holds_cluster(cluster, false);
+         });
 }
 
 bool Launcher::is_aligned(void* const* args) const {

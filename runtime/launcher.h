@@ -14,6 +14,8 @@ struct Call {
   size_t workspace_bytes = 0;
   void* stream = nullptr;
   bool overlap_previous = false;  ///< The first kernel may start before the stream's last one ends.
+  /// The caller vouches that an input shaped like the output is read only at the element written.
+  bool elementwise = false;
 };
 
 /// Launches one Plan. Tuning and serving both go through it, so what was measured is what runs.
@@ -27,6 +29,12 @@ class Launcher {
   const Plan& plan() const { return plan_; }
   bool is_aligned(void* const* args) const;
   size_t workspace_bytes(const i64* dims) const;
+  /// Whether the whole device holds the plan's clusters. True until it is bound to one.
+  bool fits_device() const { return fits_device_; }
+  /// The same for the SMs that serve `stream`.
+  bool fits(void* stream) const {
+    return fits_device_ && (clusters_.empty() || fits_partition(stream));
+  }
   /// Neither allocates nor synchronises. The dims must lie in the plan's domain.
   void launch(const Call& call) const;
 
@@ -39,12 +47,15 @@ class Launcher {
   };
 
   void evaluate(const i64* dims, ExprProgram::Slots& slots) const;
+  bool fits_partition(void* stream) const;
 
   Plan plan_;
   Device* device_ = nullptr;
   std::vector<char> by_value_;
   ExprProgram formulas_;
   std::vector<Step> steps_;
+  std::vector<KernelCall> clusters_;  ///< One cluster of each kernel that has them, at its largest.
+  bool fits_device_ = true;
   std::vector<int> scalars_;
   int workspace_bytes_;
 };

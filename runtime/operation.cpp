@@ -37,7 +37,10 @@ bool is_valid_throughout(const Signature& signature, const Bucket& bucket) {
 }  // namespace
 
 Operation::Operation(Table table, Device* device)
-    : table_(std::move(table)), index_(buckets_of(table_), table_.signature.dims.size()) {
+    : table_(std::move(table)),
+      device_(device),
+      aliasing_(table_.signature),
+      index_(buckets_of(table_), table_.signature.dims.size()) {
   const Signature& signature = table_.signature;
   const auto general = static_cast<std::uint32_t>(table_.entries.size() - 1);
   for (const Entry& entry : table_.entries) {
@@ -52,7 +55,8 @@ Operation::Operation(Table table, Device* device)
     lookups_.push_back(
         {descriptions_.emplace_back(json.dump()).c_str(), general,
          !entry.domain.general && is_valid_throughout(signature, entry.domain.bucket),
-         std::ranges::any_of(entry.domain.multiples, [](i64 m) { return m > 1; })});
+         std::ranges::any_of(entry.domain.multiples, [](i64 m) { return m > 1; }),
+         !entry.domain.general && !launcher.fits_device()});
     multiples_.insert(multiples_.end(), entry.domain.multiples.begin(),
                       entry.domain.multiples.end());
 
@@ -115,15 +119,33 @@ inline size_t Operation::first_entry(const i64* dims) const {
   return entry;
 }
 
-size_t Operation::select(const i64* dims, void* const* args) const {
-  if (dims == nullptr && !table_.signature.dims.empty())
-    throw InputError("{} has dims, but none were given", table_.workload);
+inline size_t Operation::first_serving(size_t entry, const i64* dims, void* const* args) const {
   // The general entry, which comes last, admits everything.
-  size_t entry = first_entry(dims);
-  while ((lookups_[entry].needs_multiples && !admits(entry, dims)) ||
+  while (lookups_[entry].too_large || (lookups_[entry].needs_multiples && !admits(entry, dims)) ||
          (args != nullptr && !launchers_[entry].is_aligned(args)))
     entry = lookups_[entry].next;
   return entry;
+}
+
+size_t Operation::select(const i64* dims, void* const* args) const {
+  if (dims == nullptr && !table_.signature.dims.empty())
+    throw InputError("{} has dims, but none were given", table_.workload);
+  return first_serving(first_entry(dims), dims, args);
+}
+
+const Launcher& Operation::launcher(const Call& call) const {
+  size_t entry = select(call.dims, call.args);
+  while (!launchers_[entry].fits(call.stream)) {
+    if (entry + 1 == launchers_.size()) {
+      throw WorkError(
+          "{}: even the general kernel needs a cluster of {} blocks, which this partition of the "
+          "GPU cannot hold; tune for a target with a smaller max_cluster",
+          table_.workload,
+          std::ranges::max(launchers_[entry].plan().launches, {}, &Launch::cluster).cluster);
+    }
+    entry = first_serving(lookups_[entry].next, call.dims, call.args);
+  }
+  return launchers_[entry];
 }
 
 size_t Operation::workspace_bytes(const i64* dims) const {
@@ -153,11 +175,29 @@ void Operation::check_args(const Call& call) const {
   }
 }
 
+void Operation::launch_on_copies(const Launcher& chosen, Call call) const {
+  std::vector<void*> args(call.args, call.args + table_.signature.arguments.size());
+  std::vector<std::shared_ptr<char>> copies;
+  for (const auto& [input, bytes] : aliasing_.endangered(call, chosen)) {
+    const i64 before = reinterpret_cast<i64>(args[input]) - bytes.low;
+    copies.push_back(device_->snapshot(static_cast<const char*>(args[input]) - before,
+                                       bytes.high - bytes.low + 1, call.stream));
+    args[input] = copies.back().get() + before;
+    call.overlap_previous = false;  // What comes before is now a copy, and no kernel.
+  }
+  call.args = args.data();
+  chosen.launch(call);
+}
+
 void Operation::launch(const Call& call) const {
   if (call.args == nullptr) throw InputError("{}: the list of arguments is null", table_.workload);
-  const size_t entry = select(call.dims, call.args);
+  const Launcher& chosen = launcher(call);
   check_args(call);
-  launchers_[entry].launch(call);
+  if (device_ != nullptr && aliasing_.is_possible(call)) {
+    launch_on_copies(chosen, call);
+  } else {
+    chosen.launch(call);
+  }
   if (counts_ != nullptr) counts_->count(call.dims);
 }
 

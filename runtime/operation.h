@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "ir/stored/table.h"
+#include "runtime/aliasing.h"
 #include "runtime/bucket_index.h"
 #include "runtime/launcher.h"
 #include "runtime/shape_log.h"
@@ -15,22 +16,25 @@ class Operation {
  public:
   /// Loads every kernel onto `device`, which must outlive it. With null it can only look up.
   Operation(Table table, Device* device);
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
 
   const Table& table() const { return table_; }
   void record_into(ShapeLog& log) { counts_ = &log.counts_for(table_.workload, table_.signature); }
 
-  /// The number of the entry that a launch would use. With null `args`, pointers count as aligned.
+  /// The number of the entry that a launch on the whole device would use. With null `args`,
+  /// pointers count as aligned.
   size_t select(const i64* dims, void* const* args = nullptr) const;
   /// That entry as JSON, with its `match`.
   const char* describe(size_t entry) const { return lookups_[entry].description; }
 
   /// Enough for these dims whatever the pointers; with null, for the whole tuned range.
   size_t workspace_bytes(const i64* dims) const;
-  /// That of the entry which these very pointers select. It often needs less workspace.
-  const Launcher& launcher(const i64* dims, void* const* args) const {
-    return launchers_[select(dims, args)];
-  }
+  /// That of the entry which the call's very pointers and stream select. It often needs less
+  /// workspace. Throws WorkError if no entry's clusters fit.
+  const Launcher& launcher(const Call& call) const;
 
+  /// An input that an output overlaps is read from a copy, unless that is known to be needless.
   void launch(const Call& call) const;
 
  private:
@@ -40,15 +44,21 @@ class Operation {
     std::uint32_t next = 0;     ///< The bucket's next entry, or else the general one.
     bool surely_valid = false;  ///< No point of the bucket breaks a requirement or overflows.
     bool needs_multiples = false;
+    bool too_large = false;  ///< Not general, and its clusters do not fit the device.
   };
 
   /// The first entry of the dims' bucket, or the general one. Refuses invalid dims.
   size_t first_entry(const i64* dims) const;
+  /// The first entry from `entry` on that serves these dims and pointers.
+  size_t first_serving(size_t entry, const i64* dims, void* const* args) const;
   bool admits(size_t entry, const i64* dims) const;
   void check_dims(const i64* dims) const;
   void check_args(const Call& call) const;
+  void launch_on_copies(const Launcher& chosen, Call call) const;
 
   Table table_;
+  Device* device_;
+  Aliasing aliasing_;
   std::map<std::string, std::unique_ptr<Binary>> binaries_;
   std::vector<Launcher> launchers_;
   std::deque<std::string> descriptions_;

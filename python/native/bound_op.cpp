@@ -162,7 +162,7 @@ class BoundOp::Invocation {
 
   void launch() {
     Call call{dims_.data(), pointers_.data()};
-    const Launcher& launcher = op_.operation_.launcher(call.dims, call.args);
+    const Launcher& launcher = op_.operation_.launcher(call);
     call.workspace_bytes = launcher.workspace_bytes(call.dims);
     if (call.workspace_bytes > 0 && workspace_.is_valid()) {
       TensorView view;

@@ -96,7 +96,7 @@ void look_up(const Table& table) {
   const std::vector<void*> pointers(table.signature.arguments.size());
   for (const Entry& entry : table.entries) {
     const i64* dims = entry.domain.typical.data();
-    operation.launcher(dims, pointers.data()).workspace_bytes(dims);
+    operation.launcher({dims, pointers.data()}).workspace_bytes(dims);
     operation.workspace_bytes(dims);
   }
 }

@@ -48,7 +48,9 @@ int redtune_workspace_bytes(const redtune_op* op, const int64_t* dims, size_t* b
 
 /* `args` are the inputs, then the outputs: device pointers to element 0, or host pointers for
  * by-value scalars. Zero the workspace once, and keep one for each stream.
- * Never compiles, allocates or synchronises, and works under graph capture. */
+ * Never compiles, allocates or synchronises, and works under graph capture. The one exception is
+ * an input that an output overlaps without replacing it: that is first copied, on the stream, to
+ * temporary memory. Outputs must not overlap each other, nor the workspace any argument. */
 int redtune_launch(const redtune_op* op, const int64_t* dims, void* const* args, void* workspace,
                    size_t workspace_bytes, void* stream);
 

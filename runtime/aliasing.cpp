@@ -1,0 +1,148 @@
+#include "runtime/aliasing.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "support/error.h"
+
+namespace redtune {
+namespace {
+
+i64 address_value(const void* pointer) { return reinterpret_cast<i64>(pointer); }
+
+/// An empty range meets nothing.
+bool meet(Range a, Range b) { return std::max(a.low, b.low) <= std::min(a.high, b.high); }
+
+/// The addresses of the workspace's bytes from number `begin` to just before `end`.
+Range workspace_part(const Call& call, i64 begin, size_t end) {
+  const i64 start = address_value(call.workspace);
+  const size_t size = start == 0 ? 0 : std::min<size_t>({end, call.workspace_bytes, kMaxDimValue});
+  return {start + begin, start + static_cast<i64>(size) - 1};
+}
+
+/// The bytes that a tensor's elements take.
+class Footprint {
+ public:
+  Footprint(const Argument& argument, const Point& dims, const void* pointer)
+      : size_(size_of(argument.type)),
+        extents_(evaluate(argument.shape, dims)),
+        strides_(evaluate(argument.strides, dims)) {
+    const Range span = span_at(argument, dims);
+    const i64 start = address_value(pointer);
+    bytes_ = {start + span.low * size_, start + (span.high + 1) * size_ - 1};
+    for (size_t i = 0; i < strides_.size(); ++i)
+      strides_[i] = extents_[i] > 1 ? strides_[i] * size_ : 0;
+  }
+
+  Range bytes() const { return bytes_; }
+
+  bool is_same_view(const Footprint& other) const {
+    return bytes_.low == other.bytes_.low && size_ == other.size_ && extents_ == other.extents_ &&
+           strides_ == other.strides_;
+  }
+
+  /// False for views that interleave, such as two groups of a matrix's columns.
+  bool may_overlap(const Footprint& other) const {
+    const auto separates = [&](i64 stride) {
+      const i64 period = std::abs(stride);
+      if (period == 0) return false;
+      const i64 distance = ((other.bytes_.low - bytes_.low) % period + period) % period;
+      return width_in(period) <= distance && distance + other.width_in(period) <= period;
+    };
+    return meet(bytes_, other.bytes_) && std::ranges::none_of(strides_, separates) &&
+           std::ranges::none_of(other.strides_, separates);
+  }
+
+ private:
+  /// Modulo `period`, every byte lies less than this far past the first.
+  i64 width_in(i64 period) const {
+    i64 width = size_;
+    for (size_t i = 0; i < strides_.size(); ++i) {
+      if (strides_[i] % period != 0) width += (extents_[i] - 1) * std::abs(strides_[i]);
+    }
+    return width;
+  }
+
+  i64 size_;
+  std::vector<i64> extents_;
+  std::vector<i64> strides_;  ///< In bytes, and 0 along an axis of one element.
+  Range bytes_;
+};
+
+/// The offsets of the first and last byte of an argument that is not empty.
+std::pair<Expr, Expr> byte_offsets(const Argument& argument) {
+  const i64 size = size_of(argument.type);
+  if (argument.strides == dense_strides(argument.shape))
+    return {0, product(argument.shape) * size - 1};
+  Expr low = 0;
+  Expr high = size - 1;
+  for (size_t i = 0; i < argument.shape.size(); ++i) {
+    low = low + (argument.shape[i] - 1) * min(argument.strides[i], 0) * size;
+    high = high + (argument.shape[i] - 1) * max(argument.strides[i], 0) * size;
+  }
+  return {low, high};
+}
+
+}  // namespace
+
+Aliasing::Aliasing(const Signature& signature) : signature_(signature) {
+  const std::vector<Argument>& arguments = signature.arguments;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool replaced =
+        std::ranges::count(arguments, static_cast<int>(i), &Argument::in_place_of) > 0;
+    if (arguments[i].by_value || replaced) continue;
+    const auto [low, high] = byte_offsets(arguments[i]);
+    spans_.push_back(
+        {i, formulas_.add(product(arguments[i].shape)), formulas_.add(low), formulas_.add(high)});
+    if (!arguments[i].is_output) first_output_ = spans_.size();
+  }
+}
+
+bool Aliasing::is_possible(const Call& call) const {
+  ExprProgram::Slots slots;
+  formulas_.run(call.dims, slots);
+  const auto bytes = [&](const Span& span) -> Range {
+    const i64 start = address_value(call.args[span.argument]);
+    if (slots[span.elements] == 0) return {0, -1};
+    return {start + slots[span.low], start + slots[span.high]};
+  };
+  const Range workspace = workspace_part(call, 0, call.workspace_bytes);
+  for (size_t i = 0; i < spans_.size(); ++i) {
+    const Range own = bytes(spans_[i]);
+    if (meet(own, workspace)) return true;
+    for (size_t earlier = 0; i >= first_output_ && earlier < i; ++earlier) {
+      if (meet(own, bytes(spans_[earlier]))) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Aliasing::Endangered> Aliasing::endangered(const Call& call,
+                                                       const Launcher& launcher) const {
+  const Point dims(call.dims, call.dims + signature_.dims.size());
+  const auto name = [&](size_t i) { return signature_.arguments[spans_[i].argument].name; };
+  std::vector<Footprint> tensors;
+  for (const Span& span : spans_)
+    tensors.emplace_back(signature_.arguments[span.argument], dims, call.args[span.argument]);
+  const Range workspace = workspace_part(call, launcher.plan().uses_counters ? 0 : kCounterBytes,
+                                         launcher.workspace_bytes(call.dims));
+  // In one elementwise kernel, a thread reads no element but the one that it then writes.
+  const bool reads_first = call.elementwise && launcher.plan().launches.size() == 1;
+
+  std::vector<Endangered> found;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (meet(tensors[i].bytes(), workspace))
+      throw InputError("the workspace shares memory with {}", name(i));
+    for (size_t output = std::max(i + 1, first_output_); output < tensors.size(); ++output) {
+      if (!tensors[i].may_overlap(tensors[output])) continue;
+      if (i >= first_output_)
+        throw InputError("the outputs {} and {} share memory", name(i), name(output));
+      if (reads_first && tensors[i].is_same_view(tensors[output])) continue;
+      found.push_back({spans_[i].argument, tensors[i].bytes()});
+      break;
+    }
+  }
+  return found;
+}
+
+}  // namespace redtune
