@@ -1,10 +1,9 @@
 """A program and example tensors, with no job file."""
 
-import ast
-import inspect
 import json
 import math
 import numbers
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -14,8 +13,10 @@ from typing import Any
 from redtune import command, table
 from redtune.frameworks import FRAMEWORKS
 from redtune.op import Op
+from redtune.source_text import last_assigned, logical_lines
 
 ALIGNMENT = 16
+DOUBLE_TYPES = re.compile(r"\b(f64|c128|float64|complex128|double|cdouble)\b", re.IGNORECASE)
 
 
 class Program:
@@ -29,11 +30,10 @@ class Program:
         self._job = Path(self._folder.name, "job.json")
         self._job.write_text(json.dumps({"workloads": [workload]}))
         self._database = database or Path(self._folder.name, "kernels.db")
-        self._tables: list[table.Table] = []
         few_trials = [] if workload["dims"] else ["--trials", "2"]
         self.op = self._search("--predict", *few_trials)
 
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
+    def __call__(self, /, *inputs: Any, **options: Any) -> Any:
         return self.op(*inputs, **options)
 
     def tune(self, budget: float | None = None) -> "Program":
@@ -46,18 +46,29 @@ class Program:
     def _search(self, *flags: object) -> Op:
         place = ["--target", "h100"] if self._device is None else ["--devices", str(self._device)]
         command.run("tune", self._job, "--db", self._database, *place, *flags)
-        # Earlier kernels stay loaded, since a stream or a graph may still hold them.
         if self._device is None:
-            self._tables.append(table.open(self._database, "cpu", "h100"))
-        else:
-            self._tables.append(table.open(self._database, self._device))
-        return self._tables[-1][self.workload["name"]]
+            return table.open(self._database, "cpu", "h100")[self.workload["name"]]
+        return table.open(self._database, self._device)[self.workload["name"]]
 
 
-def _scalar_type(value: numbers.Number) -> str:
+def _numpy_type(value: object) -> str:
+    return type(value).__name__ if type(value).__module__ == "numpy" else ""
+
+
+def _is_bool(value: object) -> bool:
+    return isinstance(value, bool) or _numpy_type(value) in ("bool", "bool_")
+
+
+def _scalar_type(value: object, uses_doubles: bool) -> str:
+    """A double keeps its digits in a program that uses doubles, and widens no other."""
+    if _is_bool(value):
+        return "bool"
     if isinstance(value, numbers.Integral):
-        return "bool" if isinstance(value, bool) else "i64"
-    return "f32" if isinstance(value, numbers.Real) else "c64"
+        return "i64"
+    wide = uses_doubles and _numpy_type(value) not in ("float16", "float32", "complex64")
+    if isinstance(value, numbers.Real):
+        return "f64" if wide else "f32"
+    return "c128" if wide else "c64"
 
 
 def _describe(name: str, tensor: object, axes: Mapping[int, str]) -> tuple[dict[str, Any], int]:
@@ -71,51 +82,57 @@ def _describe(name: str, tensor: object, axes: Mapping[int, str]) -> tuple[dict[
     return described | ({} if dense else {"strides": strides}), device
 
 
-def _last_name(lines: list[str]) -> str:
-    """What the last line assigns to. If it is no assignment, the parser will say so."""
-    try:
-        return ast.unparse(ast.parse(lines[-1]).body[-1].targets[0])  # type: ignore[attr-defined]
-    except (SyntaxError, AttributeError, IndexError):
-        return ""
+def _describe_inputs(
+    inputs: Mapping[str, Any], axes: Mapping[str, Mapping[int, str]], lines: Sequence[str]
+) -> tuple[dict[str, object], int | None]:
+    """A job file's `inputs`, and their GPU."""
+    if unknown := axes.keys() - inputs.keys():
+        raise ValueError(f"axes names {sorted(unknown)}, which are not inputs")
+    tensors = {
+        name: _describe(name, value, axes.get(name, {}))
+        for name, value in inputs.items()
+        if not isinstance(value, numbers.Number) and not _is_bool(value)
+    }
+    devices = {device if device >= 0 else None for _, device in tensors.values()}
+    if len(devices) != 1:
+        raise ValueError("the inputs must include tensors, all on one device")
+    code = [re.sub("#.*", "", line) for line in lines]
+    types = [described["type"] for described, _ in tensors.values()]
+    uses_doubles = any(map(DOUBLE_TYPES.search, types + code))
+    return {
+        name: tensors[name][0] if name in tensors else _scalar_type(value, uses_doubles)
+        for name, value in inputs.items()
+    }, devices.pop()
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if given and isinstance(given, str) else list(given)
 
 
 def compile(
     program: str | Sequence[str],
     inputs: Mapping[str, Any],
     *,
-    outputs: Sequence[str] | None = None,
+    outputs: str | Sequence[str] | None = None,
     dims: Mapping[str, Any] | None = None,
     axes: Mapping[str, Mapping[int, str]] | None = None,
-    invariant_over: Sequence[str] = (),
+    invariant_over: str | Sequence[str] = (),
     name: str = "program",
     db: str | PathLike[str] | None = None,
 ) -> Program:
     """Builds `program` for tensors like `inputs`, which it then takes in the same order.
 
-    The output is the last line's, unless `outputs` names others. `dims` are as in a job file, and
-    `axes` says where they stand, as in `{"x": {0: "M"}}`. With `db`, results are kept there.
+    The output is the last statement's, unless `outputs` names others. `dims` are as in a job file,
+    and `axes` says where they stand, as in `{"x": {0: "M"}}`. With `db`, results are kept there.
     """
-    text = inspect.cleandoc(program) if isinstance(program, str) else "\n".join(program)
-    lines = [line for line in text.splitlines() if line.strip()]
-    axes = axes or {}
-    if unknown := axes.keys() - inputs.keys():
-        raise ValueError(f"axes names {sorted(unknown)}, which are not inputs")
-    described: dict[str, object] = {}
-    devices = set()
-    for key, value in inputs.items():
-        if isinstance(value, numbers.Number):
-            described[key] = _scalar_type(value)
-        else:
-            described[key], device = _describe(key, value, axes.get(key, {}))
-            devices.add(device if device >= 0 else None)
-    if len(devices) != 1:
-        raise ValueError("the inputs must include tensors, all on one device")
+    lines = logical_lines(program)
+    described, device = _describe_inputs(inputs, axes or {}, lines)
     workload = {
         "name": name,
         "dims": dict(dims or {}),
         "inputs": described,
         "program": lines,
-        "outputs": list(outputs or [_last_name(lines)]),
-        "invariant_over": list(invariant_over),
+        "outputs": _names(outputs or [last_assigned(lines)]),
+        "invariant_over": _names(invariant_over),
     }
-    return Program(workload, devices.pop(), Path(db) if db else None)
+    return Program(workload, device, Path(db) if db else None)
