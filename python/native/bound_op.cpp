@@ -5,9 +5,11 @@
 #include <nanobind/stl/complex.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/names.h"
 #include "measure/reference/number.h"
+#include "python/native/elementwise.h"
 #include "support/error.h"
 
 namespace redtune {
@@ -25,12 +27,31 @@ std::string place_of(int device) {
   return device == kHost ? "the CPU" : fmt::format("GPU {}", device);
 }
 
+/// NumPy's booleans, unlike Python's, are no integers. NumPy 1 calls their type `bool_`.
+bool is_numpy_bool(nb::handle number) {
+  return std::string_view(Py_TYPE(number.ptr())->tp_name).starts_with("numpy.bool");
+}
+
+void* stream_handle(nb::handle number) {
+  std::uintptr_t handle = 0;
+  if (nb::isinstance<nb::bool_>(number) || !nb::try_cast(number, handle)) {
+    wrong_type(
+        "stream should be a stream's handle, an integer of 0 or more such as s.cuda_stream or "
+        "s.ptr, not {}",
+        nb::repr(number).c_str());
+  }
+  return reinterpret_cast<void*>(handle);  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Stores a Python number as the argument's type.
 void convert_scalar(nb::handle number, const Argument& argument, void* to) {
   reference::Number element;
   std::complex<double> value;
   bool fits = false;
-  if (is_exact(argument.type)) {
+  if (is_exact(argument.type) && is_numpy_bool(number)) {
+    fits = true;
+    element.whole = PyObject_IsTrue(number.ptr());
+  } else if (is_exact(argument.type)) {
     fits = PyIndex_Check(number.ptr()) != 0 &&
            nb::try_cast(nb::steal(PyNumber_Index(number.ptr())), element.whole) &&
            range_of(argument.type).contains(element.whole);
@@ -50,23 +71,28 @@ void convert_scalar(nb::handle number, const Argument& argument, void* to) {
 
 class BoundOp::Invocation {
  public:
-  Invocation(const BoundOp& op, const Framework& framework, const nb::tuple& inputs)
+  Invocation(const BoundOp& op, nb::handle frameworks)
       : op_(op),
-        framework_(framework),
+        frameworks_(frameworks),
         arguments_(op.signature_.arguments),
-        inputs_(inputs),
+        inputs_(op.signature_.input_count()),
         dims_(op.signature_.dims.size(), DimSolver::kUnknown),
         views_(arguments_.size(), boost::container::default_init),
         pointers_(arguments_.size()) {}
 
-  nb::object run(const nb::dict& options) {
+  nb::object run(const nb::tuple& inputs, const nb::dict& options) {
+    for (size_t i = 0; i < std::min(inputs.size(), inputs_.size()); ++i) inputs_[i] = inputs[i];
+    given_ = inputs.size();
     for (const auto& [key, value] : options) read_option(nb::borrow<nb::str>(key).c_str(), value);
+    check_input_count();
+    choose_framework();
     read_inputs();
     const size_t count = arguments_.size() - inputs_.size();
     if (out_.is_valid() && nb::len(out_) != count) wrong_type("out should hold {} tensors", count);
     nb::object outputs =
         count == 1 ? output(0) : tuple_of(count, [&](size_t i) { return output(i); });
     launch();
+    for (const nb::object& tensor : overwritten_) torch_->note_write(tensor);
     return outputs;
   }
 
@@ -82,19 +108,95 @@ class BoundOp::Invocation {
     } else if (key == "out") {
       const bool several = nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value);
       if (!value.is_none()) out_ = several ? nb::tuple(value) : nb::make_tuple(value);
-    } else if (key == "workspace" || key == "stream") {
-      if (!value.is_none()) (key == "stream" ? stream_ : workspace_) = nb::borrow(value);
+    } else if (key == "workspace") {
+      if (!value.is_none()) workspace_ = nb::borrow(value);
+    } else if (key == "stream") {
+      if (!value.is_none()) stream_ = stream_handle(chosen_stream_ = value);
     } else {
-      std::vector<std::string> names = {"out", "workspace", "stream"};
-      for (const Dim& each : known) names.push_back(each.name);
-      wrong_type("there is no dim or option \"{}\"{}", key, suggestion(std::string(key), names));
+      read_named_input(key, value);
     }
+  }
+
+  void read_named_input(std::string_view key, nb::handle value) {
+    const size_t i = std::ranges::find(arguments_, key, &Argument::name) - arguments_.begin();
+    if (i >= inputs_.size()) {
+      std::vector<std::string> names = input_names();
+      names.insert(names.end(), {"out", "workspace", "stream"});
+      for (const Dim& each : op_.signature_.dims) names.push_back(each.name);
+      wrong_type("there is no input, dim or option \"{}\"{}", key,
+                 suggestion(std::string(key), names));
+    }
+    if (inputs_[i].is_valid()) wrong_type("{} is given both by position and by name", key);
+    inputs_[i] = value;
+    ++given_;
+  }
+
+  std::vector<std::string> input_names() const {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < inputs_.size(); ++i) names.push_back(arguments_[i].name);
+    return names;
+  }
+
+  void check_input_count() const {
+    if (given_ == inputs_.size()) return;
+    wrong_type("{} takes {} inputs ({}), not {}", op_.operation_.table().workload, inputs_.size(),
+               fmt::join(input_names(), ", "), given_);
+  }
+
+  /// `frameworks_` keeps it alive.
+  const Framework& look_up_framework(nb::handle tensor) const {
+    return nb::cast<const Framework&>(nb::object(frameworks_[tensor.type()]));
+  }
+
+  /// The first tensor's library allocates, and gives the stream.
+  void choose_framework() {
+    const size_t i = std::ranges::find(arguments_, false, &Argument::by_value) - arguments_.begin();
+    framework_ = &look_up_framework(i < inputs_.size() ? inputs_[i] : nb::handle(Py_None));
+  }
+
+  const Framework& framework_of(nb::handle tensor) const {
+    return framework_->is_torch(tensor) ? *framework_ : look_up_framework(tensor);
+  }
+
+  /// Asked late, since a library may start CUDA to answer, even for a call that is then refused.
+  void* stream() {
+    if (!stream_) stream_ = framework_->stream(op_.device_);
+    return *stream_;
+  }
+
+  bool is_captured() { return op_.device_ != kHost && is_capturing(stream()); }
+
+  /// A graph cannot wait for work outside it.
+  nb::int_ dlpack_stream() {
+    if (is_captured()) return nb::int_(kNoStream);
+    return stream() == nullptr ? nb::int_(kLegacyStream)
+                               : nb::int_(reinterpret_cast<std::uintptr_t>(stream()));
+  }
+
+  void view_tensor(nb::handle tensor, const std::string& name, bool writable, TensorView& view) {
+    const Framework& own = framework_of(tensor);
+    if (!own.is_torch(tensor)) {
+      own.view_dlpack(tensor, name, writable, dlpack_stream(), view);
+      return;
+    }
+    if (std::exchange(torch_, &own) == nullptr) watched_ = own.is_watched();
+    if (watched_) own.vet(tensor, name);
+    own.view_torch(tensor, name, view);
+    if (writable) overwritten_.push_back(nb::borrow(tensor));
+  }
+
+  void read_scalar(nb::handle number, size_t i) {
+    if (!nb::isinstance<nb::float_>(number) && !nb::isinstance<nb::int_>(number)) {
+      const Framework& own = framework_of(number);
+      if (own.is_torch(number)) own.refuse_gradient(number, arguments_[i].name);
+    }
+    convert_scalar(number, arguments_[i], pointers_[i] = views_[i].shape.data());
   }
 
   void read_tensor(nb::handle tensor, size_t i, bool writable) {
     const Argument& argument = arguments_[i];
     TensorView& view = views_[i];
-    framework_.view(tensor, argument.name, writable, view);
+    view_tensor(tensor, argument.name, writable, view);
     if (view.type != argument.type) {
       wrong_type("{} should hold {}, not {}", argument.name, name_of(argument.type),
                  view.type ? std::string(name_of(*view.type)) : "a type that redtune lacks");
@@ -106,17 +208,11 @@ class BoundOp::Invocation {
   }
 
   void read_inputs() {
-    const size_t count = op_.signature_.input_count();
-    if (inputs_.size() != count) {
-      std::vector<std::string> names;
-      for (size_t i = 0; i < count; ++i) names.push_back(arguments_[i].name);
-      wrong_type("{} takes {} inputs ({}), not {}", op_.operation_.table().workload, count,
-                 fmt::join(names, ", "), inputs_.size());
-    }
+    const size_t count = inputs_.size();
     Few<Layout> layouts(count);
     for (size_t i = 0; i < count; ++i) {
       if (arguments_[i].by_value) {
-        convert_scalar(inputs_[i], arguments_[i], pointers_[i] = views_[i].shape.data());
+        read_scalar(inputs_[i], i);
       } else {
         read_tensor(
             inputs_[i], i,
@@ -148,65 +244,90 @@ class BoundOp::Invocation {
           throw InputError("{} shares memory with {}", argument.name, arguments_[other].name);
       }
     } else if (argument.in_place_of >= 0) {
-      tensor = inputs_[argument.in_place_of];
+      tensor = nb::borrow(inputs_[argument.in_place_of]);
       pointers_[i] = pointers_[argument.in_place_of];
     } else {
       const std::span shape = std::span(views_[i].shape).first(argument.shape.size());
       std::ranges::transform(argument.shape, shape.begin(),
                              [&](const Expr& e) { return evaluate(e, dims()); });
-      tensor = framework_.empty(op_.device_, shape, argument.type);
-      pointers_[i] = framework_.data_of(tensor);
+      tensor = framework_->empty(op_.device_, shape, argument.type, chosen_stream_);
+      pointers_[i] = framework_->data_of(tensor);
     }
     return tensor;
   }
 
+  void use_workspace(Call& call) {
+    TensorView view;
+    view_tensor(workspace_, "workspace", true, view);
+    if (view.type != DType::U8 || view.rank != 1 || view.strides[0] != 1 ||
+        view.device != op_.device_)
+      wrong_type("workspace should be a row of u8 on {}", place_of(op_.device_));
+    call.workspace = view.data;
+    call.workspace_bytes = view.shape[0];
+  }
+
+  /// A fresh one for each call is right on any stream and in any graph.
+  void allocate_workspace(Call& call, const Plan& plan) {
+    if (chosen_stream_.is_valid())
+      wrong_type("with stream=, pass workspace= too: a fresh one belongs to the current stream");
+    workspace_ = framework_->empty(op_.device_, std::array{static_cast<i64>(call.workspace_bytes)},
+                                   DType::U8);
+    if (plan.uses_counters) workspace_[nb::slice(kCounterBytes)] = 0;
+    call.workspace = framework_->data_of(workspace_);
+    // Only PyTorch keeps a graph's memory for it. Other libraries would hand it out again.
+    if (!framework_->is_torch() && is_captured()) workspace_.inc_ref();
+  }
+
+  std::shared_ptr<void> lend_memory(const Call& call) const {
+    std::vector<Range> regions;
+    for (size_t i = 0; i < arguments_.size(); ++i) regions.push_back(bytes_of(i));
+    const auto start = reinterpret_cast<i64>(call.workspace);
+    regions.push_back({start, start + static_cast<i64>(call.workspace_bytes) - 1});
+    return lend_to_cpu(*op_.cpu_, regions);
+  }
+
+  /// Does for PyTorch's tensors what `__dlpack__` does for the others.
+  void wait_for_torch() {
+    const bool on_its_stream = framework_->is_torch() && !chosen_stream_.is_valid();
+    if (torch_ != nullptr && !on_its_stream && op_.device_ != kHost && !is_captured())
+      torch_->hand_over(op_.device_, stream());
+  }
+
   void launch() {
-    Call call{dims_.data(), pointers_.data()};
+    Call call{.dims = dims_.data(),
+              .args = pointers_.data(),
+              .stream = stream(),
+              .elementwise = op_.elementwise_};
     const Launcher& launcher = op_.operation_.launcher(call);
     call.workspace_bytes = launcher.workspace_bytes(call.dims);
     if (call.workspace_bytes > 0 && workspace_.is_valid()) {
-      TensorView view;
-      framework_.view(workspace_, "workspace", true, view);
-      if (view.type != DType::U8 || view.rank != 1 || view.strides[0] != 1 ||
-          view.device != op_.device_)
-        wrong_type("workspace should be a row of u8 on {}", place_of(op_.device_));
-      call.workspace = view.data;
-      call.workspace_bytes = view.shape[0];
+      use_workspace(call);
     } else if (call.workspace_bytes > 0) {
-      if (stream_.is_valid())
-        wrong_type("with stream=, pass workspace= too: a fresh one belongs to the current stream");
-      // A fresh one for each call is right on any stream and in any graph.
-      workspace_ = framework_.empty(op_.device_, std::array{static_cast<i64>(call.workspace_bytes)},
-                                    DType::U8);
-      if (launcher.plan().uses_counters) workspace_[nb::slice(kCounterBytes)] = 0;
-      call.workspace = framework_.data_of(workspace_);
+      allocate_workspace(call, launcher.plan());
     }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    call.stream = stream_.is_valid() ? reinterpret_cast<void*>(nb::cast<std::uintptr_t>(stream_))
-                                     : framework_.stream(op_.device_);
-
-    std::vector<Range> regions;
-    for (size_t i = 0; op_.cpu_ != nullptr && i < arguments_.size(); ++i)
-      regions.push_back(bytes_of(i));
-    const auto start = reinterpret_cast<i64>(call.workspace);
-    if (op_.cpu_ != nullptr)
-      regions.push_back({start, start + static_cast<i64>(call.workspace_bytes) - 1});
-    const std::shared_ptr<void> loan =
-        op_.cpu_ != nullptr ? lend_to_cpu(*op_.cpu_, regions) : nullptr;
+    wait_for_torch();
+    const std::shared_ptr<void> loan = op_.cpu_ != nullptr ? lend_memory(call) : nullptr;
     op_.operation_.launch(call);
   }
 
   const BoundOp& op_;
-  const Framework& framework_;
+  nb::handle frameworks_;
   const std::vector<Argument>& arguments_;
-  const nb::tuple& inputs_;
+  Few<nb::handle> inputs_;
+  size_t given_ = 0;  ///< How many inputs the caller passed.
   Few<i64> dims_;
   Few<TensorView> views_;  ///< A by-value scalar is kept in its view's room.
   Few<void*> pointers_;
 
   nb::object out_;
   nb::object workspace_;
-  nb::object stream_;
+  nb::handle chosen_stream_;  ///< The caller's `stream=`.
+  std::optional<void*> stream_;
+
+  const Framework* framework_ = nullptr;
+  const Framework* torch_ = nullptr;  ///< Set if any tensor is PyTorch's.
+  bool watched_ = false;
+  Few<nb::object> overwritten_;  ///< Those of PyTorch's tensors that the launch writes.
 };
 
 BoundOp::BoundOp(std::shared_ptr<void> owner, const Operation& operation, int device, Device* cpu)
@@ -215,11 +336,12 @@ BoundOp::BoundOp(std::shared_ptr<void> owner, const Operation& operation, int de
       signature_(operation.table().signature),
       solver_(signature_),
       device_(device),
-      cpu_(cpu) {}
+      cpu_(cpu),
+      elementwise_(is_elementwise_in_place(operation.table())) {}
 
-nb::object BoundOp::call(const Framework& framework, const nb::tuple& inputs,
+nb::object BoundOp::call(nb::handle frameworks, const nb::tuple& inputs,
                          const nb::dict& options) const {
-  return Invocation(*this, framework, inputs).run(options);
+  return Invocation(*this, frameworks).run(inputs, options);
 }
 
 }  // namespace redtune

@@ -17,9 +17,9 @@ class BoundOp {
   const Operation& operation() const { return operation_; }
   const DimSolver& solver() const { return solver_; }
 
-  /// `options` may hold dims, `out`, `workspace` and `stream`. Returns the output, or all of them.
-  nb::object call(const Framework& framework, const nb::tuple& inputs,
-                  const nb::dict& options) const;
+  /// `options` may hold inputs by name, dims, `out`, `workspace` and `stream`. `frameworks` maps a
+  /// tensor's type to its Framework. Returns the output, or all of them.
+  nb::object call(nb::handle frameworks, const nb::tuple& inputs, const nb::dict& options) const;
 
  private:
   class Invocation;
@@ -30,6 +30,7 @@ class BoundOp {
   DimSolver solver_;
   int device_;
   Device* cpu_;
+  bool elementwise_;  ///< As in Call.
 };
 
 }  // namespace redtune

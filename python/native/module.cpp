@@ -95,7 +95,11 @@ const i64* checked(const BoundOp& op, const Point& dims) {
 
 auto describe(const Framework& framework, nb::handle tensor, const std::string& name) {
   TensorView view;
-  framework.view(tensor, name, false, view);
+  if (framework.is_torch(tensor)) {
+    framework.view_torch(tensor, name, view);
+  } else {
+    framework.view_dlpack(tensor, name, false, nb::int_(kNoStream), view);
+  }
   if (!view.type) throw nb::type_error((name + " holds a type that redtune lacks").c_str());
   const Layout layout = view.layout();
   return std::tuple(std::string(name_of(*view.type)),
@@ -109,7 +113,9 @@ void define_sources(nb::module_& module) {
   nb::class_<Source>(module, "Source")
       .def_static("on_gpu",
                   [](Path path, int device) {
-                    return Source(std::make_shared<Library>(path, open_gpu(device)), device);
+                    // The collector knows nothing of launches in flight, or of graphs.
+                    auto gpu = open_gpu(device, CodeLifetime::Process);
+                    return Source(std::make_shared<Library>(path, std::move(gpu)), device);
                   })
       .def_static("on_cpu",
                   [](Path path, const std::string& target, Path program) {
@@ -125,14 +131,9 @@ void define_sources(nb::module_& module) {
 struct Caller {
   nb::object bound;
   nb::object frameworks;  ///< By the type of a tensor.
-  size_t first_tensor;    ///< Among the inputs.
 
   nb::object call(const nb::args& inputs, const nb::kwargs& options) const {
-    const nb::handle tensor =
-        first_tensor < inputs.size() ? nb::handle(inputs[first_tensor]) : nb::handle(Py_None);
-    const nb::object framework = frameworks[tensor.type()];
-    return nb::cast<const BoundOp&>(bound).call(nb::cast<const Framework&>(framework), inputs,
-                                                options);
+    return nb::cast<const BoundOp&>(bound).call(frameworks, inputs, options);
   }
 };
 
@@ -141,7 +142,7 @@ void define_ops(nb::module_& module) {
       .def(nb::init<nb::handle>())
       .def("describe", describe, nb::arg("tensor").none(), nb::arg("name"));
   nb::class_<Caller>(module, "Caller")
-      .def(nb::init<nb::object, nb::object, size_t>())
+      .def(nb::init<nb::object, nb::object>())
       .def("__call__", &Caller::call);
   nb::class_<BoundOp>(module, "BoundOp")
       .def("dims", dims_of)

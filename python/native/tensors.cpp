@@ -44,7 +44,7 @@ void check_rank(size_t rank, const std::string& name) {
 }
 
 template <class Array>
-bool view_dlpack(nb::handle tensor, const std::string& name, TensorView& view) {
+bool view_array(nb::handle tensor, const std::string& name, TensorView& view) {
   Array array;
   if (tensor.is_none() || !nb::try_cast(tensor, array, false)) return false;
   check_rank(array.ndim(), name);
@@ -72,25 +72,48 @@ void* as_pointer(nb::handle number) {
 
 Framework::Framework(nb::handle description)
     : torch_type_(description.attr("torch_type")),
+      export_(description.attr("export")),
       empty_(description.attr("empty")),
-
+      empty_on_(description.attr("empty_on")),
       quick_empty_(description.attr("quick_empty")),
       current_device_(description.attr("current_device")),
       stream_(description.attr("stream")),
+      hand_over_(description.attr("hand_over")),
       tracks_gradients_(description.attr("tracks_gradients")),
+      vet_(description.attr("vet")),
       note_write_(description.attr("note_write")) {
+  for (const nb::handle watcher : description.attr("watchers"))
+    watchers_.emplace_back(watcher[0], watcher[1]);
   for (const DType type : every<DType>())
     types_.push_back(description.attr("types").attr("get")(std::string(name_of(type)).c_str()));
   // Python finds attributes by interned names much sooner.
   for (nb::str* name :
-       {&data_ptr_, &dtype_, &shape_, &stride_, &get_device_, &requires_grad_, &is_meta_})
+       {&data_ptr_, &dtype_, &shape_, &stride_, &get_device_, &requires_grad_, &is_meta_, &is_neg_})
     *name = nb::steal<nb::str>(PyUnicode_InternFromString(name->c_str()));
 }
 
-void Framework::view_torch(nb::handle tensor, const std::string& name, TensorView& view) const {
+bool Framework::is_torch(nb::handle tensor) const {
+  return is_torch() &&
+         PyObject_TypeCheck(tensor.ptr(), reinterpret_cast<PyTypeObject*>(torch_type_.ptr())) != 0;
+}
+
+void Framework::refuse_gradient(nb::handle tensor, const std::string& name) const {
   if (tensor.attr(requires_grad_).is(Py_True) && tracks_gradients_().is(Py_True))
     throw InputError("{} requires a gradient, which redtune does not give; use torch.no_grad()",
                      name);
+}
+
+bool Framework::is_watched() const {
+  return std::ranges::any_of(
+      watchers_, [](const auto& watcher) { return watcher.first().not_equal(watcher.second); });
+}
+
+void Framework::hand_over(int device, void* stream) const {
+  hand_over_(device, reinterpret_cast<std::uintptr_t>(stream));
+}
+
+void Framework::view_torch(nb::handle tensor, const std::string& name, TensorView& view) const {
+  refuse_gradient(tensor, name);
   const nb::object type = tensor.attr(dtype_);
   const auto known =
       std::ranges::find(types_, type.ptr(), [](const nb::object& each) { return each.ptr(); });
@@ -107,24 +130,18 @@ void Framework::view_torch(nb::handle tensor, const std::string& name, TensorVie
     view.shape[axis] = nb::cast<i64>(shape[axis]);
     view.strides[axis] = nb::cast<i64>(strides[axis]);
   }
-  // PyTorch conjugates by setting a flag, which the imaginary part inherits as a negation. Asking
-  // takes time, so tensors that can be neither are spared.
+  // PyTorch conjugates and negates by setting flags, which leave the memory as it was.
   const bool complex = view.type && is_complex(*view.type);
-  if ((complex && tensor.attr("is_conj")().is(Py_True)) ||
-      (std::ranges::count(view.layout().strides, 1) == 0 && tensor.attr("is_neg")().is(Py_True)))
+  if ((complex && tensor.attr("is_conj")().is(Py_True)) || tensor.attr(is_neg_)().is(Py_True))
     throw InputError("{0} is a lazy conjugate or negation; pass {0}.resolve_conj().resolve_neg()",
                      name);
 }
 
-void Framework::view(nb::handle tensor, const std::string& name, bool writable,
-                     TensorView& view) const {
-  if (!torch_type_.is_none() &&
-      PyObject_TypeCheck(tensor.ptr(), reinterpret_cast<PyTypeObject*>(torch_type_.ptr())) != 0) {
-    view_torch(tensor, name, view);
-    // Autograd must not use the old values unawares.
-    if (writable) note_write_(tensor);
-  } else if (!(writable ? view_dlpack<nb::ndarray<>>(tensor, name, view)
-                        : view_dlpack<nb::ndarray<nb::ro>>(tensor, name, view))) {
+void Framework::view_dlpack(nb::handle tensor, const std::string& name, bool writable,
+                            nb::handle stream, TensorView& view) const {
+  const nb::object exported = export_(tensor, stream);
+  if (!(writable ? view_array<nb::ndarray<>>(exported, name, view)
+                 : view_array<nb::ndarray<nb::ro>>(exported, name, view))) {
     throw nb::type_error(fmt::format("{} should be a {}tensor, not {}", name,
                                      writable ? "writable " : "", nb::inst_name(tensor).c_str())
                              .c_str());
@@ -132,11 +149,12 @@ void Framework::view(nb::handle tensor, const std::string& name, bool writable,
 }
 
 void* Framework::data_of(nb::handle tensor) const {
-  if (!torch_type_.is_none()) return as_pointer(tensor.attr(data_ptr_)());
-  return nb::cast<nb::ndarray<>>(tensor, false).data();
+  if (is_torch()) return as_pointer(tensor.attr(data_ptr_)());
+  return nb::cast<nb::ndarray<>>(export_(tensor, kNoStream), false).data();
 }
 
-nb::object Framework::empty(int device, std::span<const i64> shape, DType type) const {
+nb::object Framework::empty(int device, std::span<const i64> shape, DType type,
+                            nb::handle stream) const {
   const nb::object& own = types_[static_cast<size_t>(type)];
   if (own.is_none()) {
     throw nb::type_error(
@@ -146,6 +164,7 @@ nb::object Framework::empty(int device, std::span<const i64> shape, DType type) 
   }
   const nb::object extents =
       tuple_of(shape.size(), [&](size_t axis) { return nb::int_(shape[axis]); });
+  if (stream.is_valid() && device != kHost) return empty_on_(device, extents, own, stream);
   if (quick_empty_.is_none() || device == kHost || device != nb::cast<int>(current_device_()))
     return empty_(device, extents, own);
   const auto stride = [&](size_t axis) {

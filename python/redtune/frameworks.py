@@ -1,10 +1,12 @@
 """How each array library allocates, and which stream is its current one."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
+from redtune import dlpack
 from redtune._core import Framework
 
 NUMPY_NAMES = {
@@ -24,31 +26,40 @@ class Description:
     types: dict[str, object] = field(default_factory=dict)
     empty: Callable[[int, Extents, Any], object] | None = None
     """Takes a GPU's number or -1, the shape, and one of `types`."""
+    empty_on: Callable[[int, Extents, Any, int], object] | None = None
+    """The same, for use on the stream with that handle."""
     quick_empty: Callable[[Extents, Extents, Any], object] | None = None
     """Takes the shape, its strides and the type, and allocates on `current_device()`."""
     current_device: Callable[[], int] = int
     stream: Callable[[int], int] = lambda _: 0
+    export: Callable[[Any, int], object] = dlpack.export
     torch_type: type | None = None
+    hand_over: Callable[[int, int], None] | None = None
+    """Makes the stream with that handle wait for that GPU's current one."""
+    watchers: Sequence[tuple[Callable[[], object], object]] = ()
+    """Quick questions, each with its answer while nothing records the library's operations."""
+    vet: Callable[[Any, str], None] | None = None
+    """Is shown each tensor and its name after any other answer, and may refuse the call."""
     tracks_gradients: Callable[[], bool] = bool
     note_write: Callable[[Any], object] | None = None
     """Is told of each tensor of `torch_type` that a call overwrites."""
 
 
 def _torch(torch: Any) -> Description:
-    def empty(device: int, shape: Extents, dtype: object) -> object:
-        return torch.empty(shape, dtype=dtype, device=device if device >= 0 else "cpu")
-
-    def public_stream(device: int) -> int:
-        return int(torch.cuda.current_stream(device).cuda_stream)
+    from redtune import torch_hooks  # noqa: PLC0415 - PyTorch is optional.
 
     # The public calls each take about as long as a launch. Compiled graphs use the private ones.
     return Description(
         types={name: getattr(torch, own, None) for name, own in TORCH_NAMES.items()},
-        empty=empty,
+        empty=torch_hooks.empty,
+        empty_on=torch_hooks.empty_on,
         quick_empty=getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None),
         current_device=getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device),
-        stream=getattr(torch._C, "_cuda_getCurrentRawStream", public_stream),
+        stream=getattr(torch._C, "_cuda_getCurrentRawStream", torch_hooks.current_stream),
         torch_type=torch.Tensor,
+        hand_over=torch_hooks.hand_over,
+        watchers=torch_hooks.WATCHERS,
+        vet=torch_hooks.vet,
         tracks_gradients=torch.is_grad_enabled,
         note_write=torch.autograd.graph.increment_version,
     )
@@ -66,9 +77,23 @@ def _cupy(cupy: Any) -> Description:
         with cupy.cuda.Device(device):
             return cupy.empty(shape, dtype)
 
+    def stream_of(handle: int) -> Any:
+        if handle == 0:
+            return cupy.cuda.Stream.null
+        if hasattr(cupy.cuda.Stream, "from_external"):  # CuPy 14 deprecates ExternalStream.
+            protocol = SimpleNamespace(__cuda_stream__=lambda: (0, handle))
+            return cupy.cuda.Stream.from_external(protocol)
+        return cupy.cuda.ExternalStream(handle)
+
+    def empty_on(device: int, shape: Extents, dtype: object, handle: int) -> object:
+        # The pool reuses memory only on the stream that it was allocated on.
+        with cupy.cuda.Device(device), stream_of(handle):
+            return cupy.empty(shape, dtype)
+
     return Description(
         types=_numpy(cupy).types,
         empty=empty,
+        empty_on=empty_on,
         stream=lambda device: int(cupy.cuda.get_current_stream(device).ptr),
     )
 

@@ -12,8 +12,8 @@ from redtune.signature import Argument, Signature
 class Op(Caller):
     """Checks its tensors, infers the dims, allocates, and launches on the current stream.
 
-    A call takes the inputs, and returns the output or a tuple of several. Its options are `out`,
-    `workspace`, `stream`, and any dim that the inputs do not tell.
+    A call takes the inputs, by position or name, and returns the output or a tuple of several.
+    Its options are `out`, `workspace`, `stream`, and any dim that the inputs do not tell.
     """
 
     def __init__(self, name: str, bound: BoundOp) -> None:
@@ -24,8 +24,7 @@ class Op(Caller):
         self.inputs: list[Argument] = self._signature.inputs
         self.outputs: list[Argument] = self._signature.outputs
         self._bound = bound
-        first_tensor = next((i for i, each in enumerate(self.inputs) if not each.by_value), 0)
-        super().__init__(bound, FRAMEWORKS, first_tensor)
+        super().__init__(bound, FRAMEWORKS)
 
     def config(self, **dims: int) -> dict[str, Any]:
         """The table entry that a launch at these dims would use."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from redtune._core import InputError
 from redtune.frameworks import TORCH_NAMES
 from redtune.signature import Argument, Signature
 
@@ -54,6 +55,16 @@ def _schema(signature: Signature, untold: int, results: int) -> str:
     return f"({', '.join(parameters)}) -> ({', '.join(['Tensor'] * results)})"
 
 
+def _refuse_gradients(signature: Signature, arguments: Sequence[Any]) -> None:
+    """A compiled graph runs without grad mode, so the op's own check would come too late."""
+    for argument, value in zip(signature.inputs, arguments, strict=False):
+        if torch.is_grad_enabled() and torch.is_tensor(value) and value.requires_grad:
+            raise InputError(
+                f"{argument.name} requires a gradient, which redtune does not give; "
+                "use torch.no_grad()"
+            )
+
+
 def _as_returned(tensors: Sequence[Any]) -> Any:
     return tensors[0] if len(tensors) == 1 else tuple(tensors) or None
 
@@ -73,6 +84,7 @@ def register(op: Callable[..., Any], signature: Signature, name: str) -> Callabl
         return _as_returned([outputs[i] if len(sources) > 1 else outputs for i in fresh])
 
     def trace(*arguments: Any) -> Any:
+        _refuse_gradients(signature, arguments)
         dims = shapes.dims(arguments[:count], arguments[count:])
         like = next(argument for argument in arguments if torch.is_tensor(argument))
 

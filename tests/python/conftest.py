@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,20 @@ WORKLOADS = [
         "outputs": ["y"],
     },
     {"name": "split", "inputs": {"x": "f32[2**18]"}, "program": ["y = sum(x)"], "outputs": ["y"]},
+    {
+        "name": "flip",
+        "inputs": {"x": "f32[512, 8]", "r": "f32[512, 8]"},
+        "program": ["y = x[::-1] + r"],
+        "outputs": ["y"],
+        "in_place": {"y": "r"},
+    },
+    {
+        "name": "accumulate",
+        "inputs": {"x": "f32[4096]", "r": "f32[4096]", "twice": "bool"},
+        "program": ["y = where(twice, 2 * x, x) + r"],
+        "outputs": ["y"],
+        "in_place": {"y": "r"},
+    },
 ]
 
 
@@ -49,3 +64,19 @@ def database(job):
 @pytest.fixture(scope="session")
 def table(database):
     return redtune.open(database, "cpu")
+
+
+@pytest.fixture(scope="session")
+def clustered(tmp_path_factory):
+    """Ready kernels. `llama_greedy_token` wants a cluster of 16 at M=1, and its general one none.
+
+    Every kernel of `llama_log_softmax_invariant` has clusters.
+    """
+    folder = tmp_path_factory.mktemp("clustered")
+    ready = json.loads((Path(__file__).parents[2] / "configs/tables/h100.json").read_text())
+    names = ("llama_greedy_token", "llama_log_softmax_invariant")
+    ready["workloads"] = [each for each in ready["workloads"] if each["name"] in names]
+    ready["entries"] = [each for each in ready["entries"] if each["workload"] in names]
+    (folder / "table.json").write_text(json.dumps(ready))
+    command.run("import", folder / "table.json", "--db", folder / "a.db")
+    return folder / "a.db"

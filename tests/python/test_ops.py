@@ -25,7 +25,7 @@ class Foreign:
 
 
 def test_a_table_is_a_mapping_of_ops(table):
-    assert list(table) == ["add in place", "prefix", "rmsnorm", "split"]
+    assert list(table) == ["accumulate", "add in place", "flip", "prefix", "rmsnorm", "split"]
     assert table["rmsnorm"].dims == {"M": range(1, 65)}
     assert table["rmsnorm"].config(M=65)["match"] == "fallback"
     with pytest.raises(KeyError, match="there are"):
@@ -54,6 +54,48 @@ def test_dims_come_from_strides_and_keywords(table):
         table["prefix"](x, 200, K=3)
 
 
+def test_inputs_may_be_named(table):
+    np.testing.assert_allclose(table["rmsnorm"](eps=1e-6, w=W, h=X), rmsnorm(X), rtol=1e-5)
+    np.testing.assert_allclose(table["rmsnorm"](X, eps=1e-6, w=W), rmsnorm(X), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("twice", "total"), [(np.True_, 3), (np.False_, 2)])
+def test_numpy_booleans_are_scalars(table, twice, total):
+    assert (table["accumulate"](*np.ones((2, 4096), np.float32), twice) == total).all()
+
+
+def test_an_input_may_be_the_tensor_that_is_overwritten(table):
+    x = np.arange(4096, dtype=np.float32).reshape(512, 8)
+    expected = x[::-1] + x
+    np.testing.assert_array_equal(table["flip"](x, x), expected)
+    np.testing.assert_array_equal(
+        table["accumulate"](x.ravel(), x.ravel(), True), 3 * expected.flat[:]
+    )
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_input_may_overlap_the_tensor_that_is_overwritten(table, step):
+    b = np.arange(4097, dtype=np.float32)
+    expected = b[:-1] + b[1:]
+    np.testing.assert_array_equal(table["accumulate"](*(b[:-1], b[1:])[::step], False), expected)
+
+
+def test_a_workspace_may_not_overlap_an_input(table):
+    x = np.ones(2**18, np.float32)
+    with pytest.raises(ValueError, match="the workspace shares memory with x"):
+        table["split"](x, workspace=x.view(np.uint8))
+
+
+def test_a_device_that_is_none_is_named(database):
+    with pytest.raises(TypeError, match=r"device should be .* not 'tpu'"):
+        redtune.open(database, "tpu")
+
+
+def test_the_host_compiler_may_be_several_words(database, monkeypatch):
+    monkeypatch.setenv("CXX", "env  c++")
+    assert redtune.open(database, "cpu")["split"](np.ones(2**18, np.float32)) == 2**18
+
+
 def test_a_workspace_is_allocated_even_for_the_general_kernel(table):
     ones = np.ones(2**18 + 1, np.float32)
     assert table["split"](ones[:-1]) == table["split"](ones[1:]) == 2**18
@@ -79,6 +121,11 @@ def test_any_dlpack_tensor_works_with_out(table):
         ((X, W, "small"), {}, TypeError, "eps should be a number"),
         ((X, W, 0), {"M": 4}, ValueError, "with M=4"),
         ((X, W, 0), {"steam": 0}, TypeError, '"stream"'),
+        ((X, W, 0), {"stream": -1}, TypeError, "stream should be a stream's handle.*not -1"),
+        ((X, W, 0), {"stream": "s"}, TypeError, "stream should be a stream's handle"),
+        ((X, W), {"w": W}, TypeError, "w is given both by position and by name"),
+        ((X,), {"w": W}, TypeError, "takes 3 inputs.*not 2"),
+        ((X, W, 0), {"y": X}, TypeError, 'no input, dim or option "y"'),
         ((X, W, 0), {"out": X}, ValueError, "y shares memory with h"),
         ((X, W, 0), {"out": np.broadcast_to(W, X.shape)}, TypeError, "writable"),
     ],
@@ -105,6 +152,27 @@ def test_a_program_runs_without_a_job_file():
 def test_a_program_may_have_dims():
     rows = redtune.compile("y = max(x, axis=1)", {"x": X}, dims={"M": [4, 8]}, axes={"x": {0: "M"}})
     np.testing.assert_array_equal(rows(X[:2]), X[:2].max(1))
+
+
+def test_statements_may_span_lines_and_end_in_a_comment():
+    total = redtune.compile(
+        """
+        out = sum(where(keep, x, 0),  # An open ( in a comment.
+                  axis=1) \\
+            * s
+        # The end.
+        """,
+        {"x": X, "keep": np.True_, "s": np.float64(2)},
+    )
+    assert total(X, True, 2).dtype == np.float32
+    np.testing.assert_allclose(total(x=X, keep=True, s=2), 2 * X.sum(1), rtol=1e-4)
+
+
+def test_scalars_keep_their_digits_beside_doubles():
+    x = np.ones(4)
+    inputs = {"x": x, "a": np.float64(0.1), "b": 0.7}
+    scaled = redtune.compile(["out = x * a * b", "unused = x"], inputs, outputs="out")
+    np.testing.assert_array_equal(scaled(**inputs), x * 0.1 * 0.7)
 
 
 def test_a_bad_program_is_pointed_at():
