@@ -18,6 +18,15 @@ gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO
 gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)
 
+# Stand-ins for NVIDIA's libraries, which python/test_driver.py loads in place of the real ones.
+foreach(library cuda nvrtc)
+  add_library(stand_in_${library} MODULE driver/stand_in/${library}.cpp)
+  target_link_libraries(stand_in_${library} PRIVATE cuda_headers)
+  target_compile_options(stand_in_${library} PRIVATE -O0)
+  set_target_properties(stand_in_${library} PROPERTIES OUTPUT_NAME ${library} SUFFIX .so.1
+    CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_in)
+endforeach()
+
 add_executable(redtune_golden golden/main/main.cpp)
 target_link_libraries(redtune_golden PRIVATE redtune_search)
 target_compile_options(redtune_golden PRIVATE -O0)
