@@ -86,7 +86,8 @@ const Table& table_named(const std::vector<Table>& tables, const std::string& na
 }
 
 Target assumed_target(const Request& request) {
-  if (request.target.empty() && gpu_count() > 0) return open_gpu(first_device(request))->target();
+  if (request.target.empty() && request.backend != "cpu" && gpu_count() > 0)
+    return open_gpu(first_device(request))->target();
   return find_target(request.target.empty() ? "h100" : request.target);
 }
 

@@ -7,6 +7,7 @@
 #include "frontend/job.h"
 #include "ir/schedule/loop_nest.h"
 #include "ir/stored/json.h"
+#include "search/builder.h"
 #include "search/summary.h"
 #include "search/trial_runner.h"
 

@@ -10,7 +10,7 @@ if(NOT REDTUNE_SANITIZE)
   add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed ${PROJECT_BINARY_DIR})
 endif()
 target_compile_options(redtune_tests PRIVATE -O0)
-set_target_properties(redtune_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 16) # One unit for each of two cores.
+set_target_properties(redtune_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 24) # About one unit for each of two cores.
 add_dependencies(redtune_tests redtune_command)
 
 gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
