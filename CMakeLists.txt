@@ -4,7 +4,7 @@ project(redtune VERSION 1.1.0 DESCRIPTION "An autotuner for GPU reductions" LANG
 option(REDTUNE_TESTS "Build the tests and benchmarks" ON)
 option(REDTUNE_PYTHON "Build the Python module" OFF)
 option(REDTUNE_SANITIZE "Build with ASan and UBSan" OFF)
-option(REDTUNE_WERROR "Treat warnings as errors" OFF)
+option(REDTUNE_WERROR "Treat warnings as errors" $ENV{REDTUNE_WERROR})
 # Parsing headers takes most of a file's compile time, so each folder is compiled as one unit.
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 

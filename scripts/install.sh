@@ -5,6 +5,8 @@ build_packages=(
   libboost-context-dev libcli11-dev libeigen3-dev libfmt-dev libsqlite3-dev libsqlitecpp-dev
   libxxhash-dev nlohmann-json3-dev libbenchmark-dev libgmock-dev libgtest-dev
 )
+# Clang's copy of the sanitizer header that device/fibers.cpp includes is in libclang-rt.
+lint_packages=(git clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev)
 
 install_packages() {
   local package missing=() as_root=()
