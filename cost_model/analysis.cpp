@@ -96,8 +96,9 @@ class Analyser {
   }
 
   /// Counts one stream's traffic and its cost in the load units. Returns its elements' bytes.
-  double add(const Address& stream, double dram_share, bool from_shared) {
-    const Access access = access_of(schedule_, kernel_, stream.buffer, stream.offset);
+  double add(const Address& stream, double dram_share, bool from_shared, bool singly = false) {
+    Access access = access_of(schedule_, kernel_, stream.buffer, stream.offset);
+    if (singly) access.bytes = size_of(schedule_.buffers[stream.buffer].type);
     // The runs of a transposed tile lie along the slower loop.
     const bool crosses =
         access.run > 1 && !access.contiguous && access.rows_inner != kernel_.kept_fastest();
@@ -131,10 +132,31 @@ class Analyser {
   // a kernel stages, all its loads count as staged: the learnt model was fitted to that.
   void add(const StageStep& /*step*/) { staged_ = true; }
   void add(const LoadStep& /*step*/) {}
-  void add(const RowLoadStep& /*step*/) {}
   void add(const BarrierStep& /*step*/) {}
   void add(const UnstageStep& /*step*/) {}
   void add(const RowLoopStep& /*step*/) {}
+
+  /// A few values a row are part of the fixed costs. Unrolled stages have many.
+  void add(const RowLoadStep& step) {
+    constexpr size_t kFew = 4;
+    if (step.loads.size() <= kFew) return;
+    const auto rows = static_cast<double>(kernel_.kept.unroll * kernel_.kept.vector);
+    const auto rows_in_warp = kWarpSize / static_cast<double>(lanes_in_warp(kernel_));
+    for (const ValueId id : step.loads) {
+      const Value& load = schedule_.values[id];
+      const double bytes =
+          stream_bytes(schedule_, kernel_, {load.buffer, load.index[0]}, schedule_.domain.typical);
+      const double apart = stride_bytes(schedule_, load.buffer, load.index[0], kernel_.kept);
+      result_.needed_bytes += bytes;
+      result_.moved_bytes += bytes;
+      result_.wavefronts += rows * std::max(1.0, rows_in_warp * std::min(1.0, apart / kLine));
+    }
+    for (const ValueId id : schedule_.values_of(kernel_)) {
+      if (!flow_.varies_in_row(id))
+        result_.instructions += rows * instructions(schedule_.values[id]);
+    }
+    chain_us_ += kDramLatencyUs;
+  }
 
   void add(const StoreStep& step) {
     if (step.level != Level::Row) return;  // A column's few partial results are negligible.
@@ -166,11 +188,7 @@ class Analyser {
       if (step.number == 0 || !(held || (again && staged_)))
         wait = std::max(wait, cached ? kL2LatencyUs : kDramLatencyUs);
     }
-    for (const ValueId id : sweep.gathers) {
-      const Value& load = schedule_.values[id];
-      result_.needed_bytes += add({load.buffer, load.index[0]}, 1, false);
-    }
-    if (!sweep.gathers.empty()) wait += kDramLatencyUs;
+    wait += add_gathers(step);
     chain_us_ += wait * (staged_ ? 1.3 : steps_);
     for (const Store& store : sweep.stores)
       add_written(add({store.buffer, store.index[0]}, 1.08, kernel_.staging == Staging::FlatTile));
@@ -183,6 +201,19 @@ class Analyser {
         steps_ * (10 + vectors_ * static_cast<double>(kernel_.kept.vector * kernel_.swept.vector) *
                            per_element) +
         (kernel_.is_peeled() ? 40 : 15);
+  }
+
+  /// Returns the wait for them, which follows that for their indices.
+  double add_gathers(const SweepStep& step) {
+    double wait = 0;
+    for (const ValueId id : lowered_.work_of(step).values) {
+      const Value& load = schedule_.values[id];
+      if (load.kind != Value::Kind::Load || load.operands.empty()) continue;
+      const bool singly = std::ranges::count(step.vector_gathers, id) == 0;
+      result_.needed_bytes += add({load.buffer, load.index[0]}, 1, false, singly);
+      wait = kDramLatencyUs;
+    }
+    return wait;
   }
 
   void add(const CombineStep& step) {

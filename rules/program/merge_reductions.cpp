@@ -21,8 +21,8 @@ struct Fusion {
   size_t sweeps = 0;                ///< That a kernel may have after it has taken in another's.
   bool groups_and_columns = false;  ///< Reductions over other axes may join a row's.
   bool batches = false;             ///< So may columns under a batch axis.
-  /// Large kernels join each other before small ones join anything, so that a tiny reduction cannot
-  /// come between two that read the same rows.
+  /// Large kernels take in the readers of their results first, and then each other. So neither a
+  /// sibling nor a tiny reduction can come between two passes over the same rows.
   bool large_first = false;
 };
 
@@ -51,8 +51,11 @@ class Merger {
     for (Kernel& kernel : std::exchange(schedule_.kernels, {}))
       slots_.push_back(enter(std::move(kernel)));
     for (const Slot& slot : slots_) large_ = std::max(large_, kSmallShare * slot.positions);
-    if (fusion.large_first) merge_all(large_);
-    merge_all(0);
+    if (fusion.large_first) {
+      merge_all({large_, true});
+      merge_all({large_, false});
+    }
+    merge_all({});
     large_kernels_ =
         std::ranges::count_if(slots_, [&](const Slot& slot) { return slot.positions >= large_; });
     for (Slot& slot : slots_) {
@@ -63,8 +66,9 @@ class Merger {
 
   const Schedule& result() const { return schedule_; }
   bool improves_on(const Merger& other) const {
-    return fusion_.large_first ? large_kernels_ < other.large_kernels_
-                               : schedule_.kernels.size() < other.schedule_.kernels.size();
+    if (!fusion_.large_first) return schedule_.kernels.size() < other.schedule_.kernels.size();
+    return std::tuple(large_kernels_, schedule_.kernels.size(), store_count()) <
+           std::tuple(other.large_kernels_, other.schedule_.kernels.size(), other.store_count());
   }
   bool went_online() const { return went_online_; }
 
@@ -75,6 +79,24 @@ class Merger {
     std::set<BufferId> reads;
     double positions = 1;  ///< That it visits, at the middle of the job's shapes.
   };
+
+  /// The pairs that one round of merging looks at.
+  struct Round {
+    double fewest_positions = 0;  ///< Of the host.
+    bool readers_only = false;    ///< The guest must read a result of the host's.
+  };
+
+  size_t store_count() const {
+    size_t count = 0;
+    for (const Kernel& kernel : schedule_.kernels) count += kernel.stores.size();
+    return count;
+  }
+
+  static bool feeds(const Slot& producer, const Slot& reader) {
+    return std::ranges::any_of(producer.kernel.stores, [&](const Store& store) {
+      return reader.reads.contains(store.buffer);
+    });
+  }
 
   Slot enter(Kernel kernel) {
     Slot slot{std::move(kernel), slot_count_++, {}};
@@ -88,21 +110,22 @@ class Merger {
     return slot;
   }
 
-  /// Only kernels of at least `fewest_positions` take in others.
-  void merge_all(double fewest_positions) {
+  void merge_all(Round round) {
     for (size_t pass = 0; pass < kPasses.size(); ++pass) {
-      while (merge_pass(pass, fewest_positions)) {
+      while (merge_pass(pass, round)) {
       }
     }
   }
 
-  bool merge_pass(size_t pass, double fewest_positions) {
+  bool merge_pass(size_t pass, Round round) {
     const size_t before = slots_.size();
     for (size_t host = 0; host < slots_.size(); ++host) {
-      if (slots_[host].positions < fewest_positions) continue;
+      if (slots_[host].positions < round.fewest_positions) continue;
       size_t guest = host - std::min(host, kNeighbourhood);
       while (host < slots_.size() && guest < std::min(slots_.size(), host + kNeighbourhood)) {
-        if (guest == host || !merge(host, guest, pass)) ++guest;
+        const bool eligible =
+            guest != host && (!round.readers_only || feeds(slots_[host], slots_[guest]));
+        if (!eligible || !merge(host, guest, pass)) ++guest;
       }
     }
     return slots_.size() < before;

@@ -1,6 +1,7 @@
 // Small stages, such as the distances under an argmin or the rounds of Sinkhorn's method, stay in
 // registers once each of their elements is a scalar of its own.
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "rules/program/merge_reductions.h"
@@ -48,11 +49,27 @@ class Unroller {
       store.value =
           block.axes.empty() ? rewriter({}).value(store.value) : by_cases(store.value, block);
     }
-    return is_too_long() ? std::nullopt : std::optional(std::move(schedule_));
+    if (is_too_long()) return std::nullopt;
+    drop_unread_kernels();
+    return std::move(schedule_);
   }
 
  private:
   bool is_too_long() const { return schedule_.values.size() > most_values_; }
+
+  /// The argmax of one element no longer reads it.
+  void drop_unread_kernels() {
+    std::set<BufferId> read;
+    std::vector<Kernel> kept;
+    for (Kernel& kernel : std::views::reverse(schedule_.kernels)) {
+      const BufferId result = kernel.stores[0].buffer;
+      if (schedule_.argument(result) == nullptr && !read.contains(result)) continue;
+      for (const ValueId id : schedule_.values_of(kernel, Value::Kind::Load))
+        read.insert(schedule_.values[id].buffer);
+      kept.push_back(std::move(kernel));
+    }
+    schedule_.kernels.assign(kept.rbegin(), kept.rend());
+  }
 
   Rewriter rewriter(std::map<int, Expr> axes) {
     return {schedule_, std::move(axes), [this](const Value& value) { return expand(value); }};

@@ -27,6 +27,20 @@ TEST(UnrollShortAxes, IsOfferedOnlyWhereItSavesAKernel) {
       HasSubstr("saves no kernel"));
 }
 
+TEST(UnrollShortAxes, DropsWhatItsResultsNoLongerNeed) {
+  EXPECT_EQ(kernel_count(
+                workload("x: f32[99, 1]", "y = x * argmax(x - min(x), axis=1, keepdims=True)"), {}),
+            1);
+}
+
+TEST(MergeReductions, PointwiseWorkJoinsTheKernelWhoseResultsItReads) {
+  const Workload w =
+      workload("x: f32[256, 256]",
+               "s = x / max(x, axis=1, keepdims=True); y = x / max(x, axis=0, keepdims=True)",
+               R"("outputs": ["s", "y"])");
+  EXPECT_THAT(print_loop_nest(space_of(w).usual().schedule), Not(HasSubstr("tmp")));
+}
+
 TEST(SplitAxes, LetsBlocksOfRowsJoinTheirScales) {
   const Workload w = workload(
       "x: f32[64, 256]",
