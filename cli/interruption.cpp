@@ -26,7 +26,7 @@ void on_signal(int number) {
 
 [[noreturn]] void save_and_exit(Database& database) {
   try {
-    const auto frozen = database.freeze();
+    [[maybe_unused]] const auto frozen = database.freeze();
     exit_with("interrupted; the trials so far are stored, and the same command resumes");
   } catch (const Error& error) {
     exit_with(error.what());

@@ -95,11 +95,9 @@ std::optional<Shape> Tensors::broadcast_shapes(Shape a, Shape b) {
   };
   for (size_t i = 0; i < a.size(); ++i) {
     if (a[i] == b[i] || b[i] == 1) continue;
-    if (a[i] == 1) {
-      a[i] = b[i];
-    } else if (equate(a[i], b[i])) {
+    if (a[i] != 1 && equate(a[i], b[i])) {
       if (b[i].size() < a[i].size()) a[i] = b[i];
-    } else if (equate(a[i], 1)) {
+    } else if (a[i] == 1 || equate(a[i], 1)) {
       a[i] = b[i];
     } else if (!equate(b[i], 1)) {
       return std::nullopt;

@@ -4,8 +4,6 @@
 
 namespace redtune {
 
-using Kind = Value::Kind;
-
 ValueId Rewriter::value(ValueId id) {
   if (const auto found = done_.find(id); found != done_.end()) return found->second;
   Value next = schedule_.values[id];
@@ -13,8 +11,8 @@ ValueId Rewriter::value(ValueId id) {
   for (Expr& e : next.index) e = expr(e);
   if (const std::optional<ValueId> replacement = hook_ ? hook_(next) : std::nullopt)
     return done_[id] = *replacement;
-  if (next.kind == Kind::Load) return done_[id] = schedule_.load(next.buffer, next.index);
-  if (next.kind == Kind::Index) return done_[id] = schedule_.index(next.type, next.index[0]);
+  if (next.kind == Value::Kind::Load) return done_[id] = schedule_.load(next.buffer, next.index);
+  if (next.kind == Value::Kind::Index) return done_[id] = schedule_.index(next.type, next.index[0]);
   return done_[id] = schedule_.values.add(std::move(next));
 }
 
@@ -81,7 +79,7 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
                                  : position * part.extent + part.variable();
 
   const auto through_memory = [&](const Value& value) -> std::optional<ValueId> {
-    if (value.kind != Kind::Reduce || value.level != level) return std::nullopt;
+    if (value.kind != Value::Kind::Reduce || value.level != level) return std::nullopt;
     std::vector<ValueId> state;
     for (int i = 0; i < field_count(value.reducer); ++i) {
       const ValueId field = schedule.field(schedule.values.add(value), i);
@@ -100,7 +98,7 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
 }
 
 bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer) {
-  return std::ranges::any_of(schedule.values_of(kernel, Kind::Load),
+  return std::ranges::any_of(schedule.values_of(kernel, Value::Kind::Load),
                              [&](ValueId id) { return schedule.values[id].buffer == buffer; });
 }
 

@@ -4,8 +4,6 @@
 
 namespace redtune {
 
-using Kind = Value::Kind;
-
 bool moves_with(const Expr& e, const Loop& loop) {
   return std::ranges::any_of(loop.axes, [&](const Axis& axis) { return uses_axis(e, axis.id); });
 }
@@ -15,7 +13,7 @@ Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel)
   for (const ValueId id : schedule.values_of(kernel)) {
     const Value& value = schedule.values[id];
     Facts& facts = facts_[id] = infer(value, kernel);
-    if (value.kind != Kind::Reduce) continue;
+    if (value.kind != Value::Kind::Reduce) continue;
     sweep(facts.ready).reductions.push_back(id);
     facts.kept = value.level != Level::Column;
     facts.swept = value.level != Level::Row;
@@ -64,7 +62,7 @@ void Dataflow::fill(Sweep& sweep) {
        schedule_.values.reachable(roots, [&](ValueId v) { return !varies_in_row(v); })) {
     (varies_in_row(id) ? sweep.values : sweep.row_inputs).push_back(id);
     const Value& value = schedule_.values[id];
-    if (!varies_in_row(id) || value.kind != Kind::Load) continue;
+    if (!varies_in_row(id) || value.kind != Value::Kind::Load) continue;
     if (!value.operands.empty()) {
       if (gathers_ == Gathers::ByVector) sweep.gathers.push_back(id);
       continue;

@@ -39,7 +39,7 @@ class StepPrinter {
   }
 
   std::string operator()(const CombineStep& step) const {
-    const std::string within = fmt::format("combine {} lanes x {} warps", step.lanes, step.warps);
+    std::string within = fmt::format("combine {} lanes x {} warps", step.lanes, step.warps);
     if (holds<combine::InBlock>(step.across)) return within;
     return fmt::format("{} x {} blocks by {}", within, schedule_.signature->describe(step.blocks),
                        name_of(step.across));

@@ -12,9 +12,7 @@ namespace {
 /// It leaves room for a second kernel that merges this one's partial results.
 i64 allowed_additions(i64 terms) { return std::min<i64>(12 + terms / 8, 240); }
 
-i64 tree_depth(i64 leaves) {
-  return std::bit_width(static_cast<u64>(std::max<i64>(leaves, 1) - 1));
-}
+i64 tree_depth(i64 leaves) { return std::countr_zero(static_cast<u64>(ceil_power_of_two(leaves))); }
 
 /// The most additions on the way from an element to the result of a row of `length`.
 i64 additions_in_row(const Kernel& kernel, const Domain& domain, i64 length) {
