@@ -61,7 +61,8 @@ class Builder {
 
 /// The config to follow for a stored entry. It is the entry's own, unless release 1.0 stored it and
 /// the rules refuse it now, as they may for the few programs whose kernels have changed since: the
-/// variances and means of integers, and long chains. Those get the nearest legal one.
+/// means and variances of integers, a mean beside a variance, and long chains. Those get the
+/// nearest legal one.
 Config config_to_follow(const Workload& workload, const Table& table, const Entry& entry);
 
 /// The table with plans and cubins built from its entries' configs, as `import` needs. It warns of

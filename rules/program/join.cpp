@@ -33,9 +33,9 @@ class Joiner {
       : schedule_(schedule), host_(std::move(host)), guest_(std::move(guest)) {}
 
   std::optional<Kernel> run(const std::function<bool(Join)>& wanted) {
-    if (links().empty()) return std::nullopt;
-    while (!match_by_strides()) {
-    }
+    links_ = links();
+    if (links_.empty()) return std::nullopt;
+    while (!match_by_strides()) links_ = links();
     match_the_rest();
     if (image_.size() != axes_of(guest_).size()) return std::nullopt;
     const std::optional<Join> how = classify();
@@ -78,7 +78,7 @@ class Joiner {
   /// first.
   bool match_by_strides() {
     image_.clear();
-    for (const auto& [host_offset, guest_offset] : links()) {
+    for (const auto& [host_offset, guest_offset] : links_) {
       for (const Axis& g : axes_of(guest_)) {
         const std::optional<Expr> stride = stride_along(guest_offset, g.id);
         for (const Axis& h : axes_of(host_)) {
@@ -112,7 +112,7 @@ class Joiner {
 
   /// Groups and columns are laid out for hosts whose rows are contiguous.
   bool host_sweeps_along_memory() const {
-    return !host_.swept.axes.empty() && std::ranges::any_of(links(), [&](const auto& link) {
+    return !host_.swept.axes.empty() && std::ranges::any_of(links_, [&](const auto& link) {
       return stride_along(link.first, host_.swept.axes.back().id) == 1;
     });
   }
@@ -202,6 +202,7 @@ class Joiner {
   Schedule& schedule_;
   Kernel host_;
   Kernel guest_;
+  std::vector<std::pair<Expr, Expr>> links_;
   std::map<int, Axis> image_;  ///< The host's axis for each of the guest's.
   Level rows_become_ = Level::Row;
   bool forwarded_all_ = true;

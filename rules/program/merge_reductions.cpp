@@ -70,6 +70,8 @@ class Merger {
     return std::tuple(large_kernels_, schedule_.kernels.size(), store_count()) <
            std::tuple(other.large_kernels_, other.schedule_.kernels.size(), other.store_count());
   }
+  /// Whether it met columns under a batch axis, whether or not it might join them.
+  bool met_batches() const { return met_batches_; }
   bool went_online() const { return went_online_; }
 
  private:
@@ -179,6 +181,7 @@ class Merger {
     std::optional<Kernel> joined =
         join(schedule_, slots_[host].kernel, slots_[guest].kernel, [&](Join found) {
           const size_t own_pass = std::ranges::find(kPasses, how = found) - kPasses.begin();
+          met_batches_ |= how == Join::BatchColumn;
           if (allows(how) && own_pass > pass) due = own_pass;
           return allows(how) && own_pass <= pass;
         });
@@ -212,6 +215,7 @@ class Merger {
   Fusion fusion_;
   bool online_;
   bool went_online_ = false;
+  bool met_batches_ = false;
   Point middle_ = schedule_.signature->middle();
   double large_ = 0;  ///< The positions from which a kernel counts as large.
   std::ptrdiff_t large_kernels_ = 0;
@@ -245,10 +249,15 @@ void merge_reductions(Schedule& schedule, Chooser& choose) {
   std::vector<Merger> mergers;
   std::string usual;
   for (size_t i = 0; i < kFusions.size(); ++i) {
-    const Schedule& merged = mergers.emplace_back(schedule, kFusions.at(i), true).result();
+    const Fusion& fusion = kFusions.at(i);
+    if (fusion.batches && !fusion.large_first && !mergers.back().met_batches())
+      mergers.push_back(mergers.back());
+    else
+      mergers.emplace_back(schedule, fusion, true);
+    const Schedule& merged = mergers.back().result();
     const bool gains = i == 0 || mergers[i].improves_on(mergers[i - 1]);
-    levels.push_back({kFusions.at(i).name, gains ? "" : "it joins no more than the level below"});
-    if (gains && (i == 0 || !starves_the_gpu(merged))) usual = kFusions.at(i).name;
+    levels.push_back({fusion.name, gains ? "" : "it joins no more than the level below"});
+    if (gains && (i == 0 || !starves_the_gpu(merged))) usual = fusion.name;
   }
   const auto level =
       std::ranges::find(levels, choose.option("fuse", levels, usual), &Option::name) -
