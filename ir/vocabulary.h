@@ -5,6 +5,19 @@
 
 namespace redtune {
 
+/// A switch's rows, laid out for lookup. Every tuning run compiles the reference, and NVRTC takes
+/// more than twice as long if it inlines the switches.
+template <class Enum, class Traits, Traits (*row_of)(Enum)>
+struct TraitsTable {
+  static_assert(sizeof(Enum) == 1);
+  Traits rows[256] = {};
+
+  constexpr TraitsTable() {
+    for (int i = 0; i < 256; ++i) rows[i] = row_of(static_cast<Enum>(i));
+  }
+  constexpr const Traits& operator[](Enum value) const { return rows[static_cast<int>(value)]; }
+};
+
 enum class DType : unsigned char {
   Bool,
   U8,
@@ -37,7 +50,7 @@ struct TypeTraits {
   int bytes = 0;
 };
 
-constexpr TypeTraits traits_of(DType type) {
+constexpr TypeTraits row_of(DType type) {
   switch (type) {
     case DType::Bool: return {"bool", TypeKind::Bool, 1};
     case DType::U8: return {"u8", TypeKind::Unsigned, 1};
@@ -56,6 +69,9 @@ constexpr TypeTraits traits_of(DType type) {
   }
   return {};
 }
+
+inline constexpr TraitsTable<DType, TypeTraits, row_of> kTypeTraits;
+constexpr const TypeTraits& traits_of(DType type) { return kTypeTraits[type]; }
 
 constexpr int size_of(DType t) { return traits_of(t).bytes; }
 constexpr bool is_signed(DType t) { return traits_of(t).kind == TypeKind::Signed; }
@@ -150,7 +166,7 @@ struct OpTraits {
   bool jumps = false;  ///< The last place of a float operand can change the result by much more.
 };
 
-constexpr OpTraits traits_of(Op op) {
+constexpr OpTraits row_of(Op op) {
   constexpr bool kJumps = true;
   // clang-format off
   switch (op) {
@@ -199,6 +215,9 @@ constexpr OpTraits traits_of(Op op) {
   // clang-format on
   return {};
 }
+
+inline constexpr TraitsTable<Op, OpTraits, row_of> kOpTraits;
+constexpr const OpTraits& traits_of(Op op) { return kOpTraits[op]; }
 
 constexpr bool is_transcendental(Op op) {
   return traits_of(op).cost == Cost::Hardware || traits_of(op).cost == Cost::Library;
