@@ -36,7 +36,13 @@ std::vector<Store> Rewriter::stores(std::vector<Store> stores) {
 std::map<int, Expr> axes_at(const Store& store, const Shape& index) {
   std::map<int, Expr> axes;
   for (size_t i = 0; i < store.index.size(); ++i) {
-    if (const Atom* axis = store.index[i].as_atom()) axes[axis->id] = index[i];
+    // Where an axis was split, each part is one digit of the index.
+    for_each_atom(store.index[i], [&](const Atom& axis) {
+      if (axis.kind != Atom::Kind::Axis) return;
+      const Expr stride = stride_along(store.index[i], axis.id).value_or(1);
+      axes[axis.id] =
+          store.index[i].as_atom() != nullptr ? index[i] : mod(floor_div(index[i], stride), axis.a);
+    });
   }
   return axes;
 }

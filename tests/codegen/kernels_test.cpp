@@ -50,6 +50,14 @@ TEST_P(Computing, ViewsMayPileUpWithoutEnd) {
       "");
 }
 
+TEST_P(Computing, UnrollAStageWhoseAxesWereSplit) {
+  const Workload w =
+      workload("x: f32[16, 8, 2]",
+               "m = max(x - mean(x, axis=-1, keepdims=True), axis=-1, keepdims=True);"
+               "y = std(m.reshape(-1, 2), axis=1)");
+  EXPECT_EQ(rig().check(w, {{"split_axes", "yes"}, {"unroll_short", "yes"}}), "");
+}
+
 TEST_P(Computing, EmptyAxesGiveIdentities) {
   const Workload w =
       workload("x: f32[2, 0]", "p = prod(x, axis=1); m = max(x, axis=1); y = mean(x, axis=1)",
