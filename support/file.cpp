@@ -35,7 +35,7 @@ void check_errno(bool succeeded) {
 
 /// Takes over what `open` or `fcntl` returned.
 File stream_of(int descriptor) {
-  check_errno(descriptor >= 0);
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category());
   File file(fdopen(descriptor, "w"));
   if (file) return file;
   close(descriptor);
