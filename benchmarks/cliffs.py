@@ -147,7 +147,9 @@ def main() -> None:
         export = [program, "export", "--db", database, "--format", "json", "-o", "-"]
         table = json.loads(subprocess.run(export, capture_output=True, check=True).stdout)
     timed = [entry for entry in table["entries"] if entry["bucket"] is not None]
-    ratios = {entry["workload"]: entry["time_us"] / entry["floor_us"] for entry in timed}
+    ratios = {
+        entry["workload"]: entry["time_us"] / entry["timings"][0]["floor_us"] for entry in timed
+    }
     for each in sorted(workloads, key=lambda each: ratios[str(each["name"])]):
         print(f"{ratios[str(each['name'])]:6.2f}x", json.dumps(each))
     near = sum(ratio <= 1.5 for ratio in ratios.values())
