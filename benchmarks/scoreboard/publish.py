@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Rewrites docs/scoreboard.md and its chart from a side-by-side run. Needs matplotlib."""
+"""Rewrites docs/scoreboard.md and its chart from a side-by-side run. Needs matplotlib.
+
+publish.py RESULTS [SPECIALISTS...]
+"""
 
 import json
 import sys
@@ -7,27 +10,40 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
-from score import PEERS, expected_rows, read
+from score import PEERS, SPECIALISTS, add_specialists, expected_rows, read
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent.parent / "docs"
 Rows = dict[str, dict[str, Any]]
 HEAD = """# Scoreboard
 
-Every figure of the side-by-side run of textbook reductions that [Performance](performance.md)
-describes. Times are in microseconds. `benchmarks/scoreboard/publish.py` writes this page.
+Every figure of the side-by-side run that [Performance](performance.md) describes.
+Times are in microseconds. `benchmarks/scoreboard/publish.py` writes this page.
 """
 SETS = {"Fixed shapes": "workloads", "Ranges of shapes": "dynamic", "Other programs": "more"}
+OPTIONAL_SETS = {"Production operations": "production", "Selection and scans": "selection"}
 
 
 def best_peer(row: dict[str, Any]) -> float:
     return float(min(row[peer] for peer in PEERS if peer in row))
 
 
+def against_specialists(row: dict[str, Any]) -> list[str]:
+    """The fastest specialist, and the speed-up over the fastest peer of any kind."""
+    times = [(row[peer], peer) for peer in SPECIALISTS if peer in row]
+    if not times:
+        return ["", f"{best_peer(row) / row['redtune']:.2f}"]
+    us, peer = min(times)
+    note = ", selection only" if row.get(f"{peer}_selection") == us else ""
+    return [f"{us:.2f} ({peer}{note})", f"{min(us, best_peer(row)) / row['redtune']:.2f}"]
+
+
 def table(job: Path, rows: Rows) -> str:
     workloads = json.loads(job.read_text())["workloads"]
     neighbours = {w["name"]: w["meta"]["neighbour"] for w in workloads if "neighbour" in w["meta"]}
     head = ["workload", "floor", "redtune", "eager", "torch.compile", "CUB", "speed-up", "x floor"]
+    specialists = any(peer in rows[name] for name, _ in expected_rows(job) for peer in SPECIALISTS)
+    head += ["best specialist", "speed-up over all"] if specialists else []
     head += ["its neighbour's x floor"] if neighbours else []
     lines = [head, ["---"] + ["---:"] * (len(head) - 1)]
     for name, _ in expected_rows(job):
@@ -35,6 +51,7 @@ def table(job: Path, rows: Rows) -> str:
         times = (row.get(key) for key in ("floor", "redtune", "eager", "inductor", "cub"))
         ratios = best_peer(row) / row["redtune"], row["redtune"] / row["floor"]
         lines.append([f"`{name}`", *(f"{x:.2f}" if x else "" for x in (*times, *ratios))])
+        lines[-1] += against_specialists(row) if specialists else []
         if near := rows.get(neighbours.get(name, "")):
             lines[-1].append(f"{near['redtune'] / near['floor']:.2f} (`{near['name']}`)")
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
@@ -59,8 +76,14 @@ def chart(rows: list[dict[str, Any]]) -> None:
 
 if __name__ == "__main__":
     results = read(Path(sys.argv[1]))
+    add_specialists(results, map(Path, sys.argv[2:]))
+    sets = SETS | {
+        title: job
+        for title, job in OPTIONAL_SETS.items()
+        if any(name in results for name, _ in expected_rows(HERE / f"{job}.json"))
+    }
     parts = (
-        f"\n## {title}\n\n{table(HERE / f'{job}.json', results)}" for title, job in SETS.items()
+        f"\n## {title}\n\n{table(HERE / f'{job}.json', results)}" for title, job in sets.items()
     )
     (DOCS / "scoreboard.md").write_text(HEAD + "".join(parts))
     chart([results[name] for name, _ in expected_rows(HERE / "workloads.json")])

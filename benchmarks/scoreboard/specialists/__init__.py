@@ -1,0 +1,1 @@
+"""Times specialist libraries on the scoreboard's jobs, by the method of peers.py."""

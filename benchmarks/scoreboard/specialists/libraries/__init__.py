@@ -1,0 +1,1 @@
+"""One module a library. See `route.Library` for what each provides."""
