@@ -7,6 +7,7 @@
 #include "codegen/code.h"
 #include "codegen/kernel_writer.h"
 #include "codegen/placement.h"
+#include "ir/schedule/stretches.h"
 
 namespace redtune {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 Expr blocks_of(const Kernel& kernel) { return kernel.kept.grid * kernel.swept.grid; }
 
 void add_own_launch(const Schedule& schedule, const Kernel& kernel, Module& module) {
-  KernelText text = write_kernel(schedule, kernel, module, false);
+  KernelText text = write_kernel(schedule, kernel, module, Company::None);
   Launch launch{kernel.name, kernel.kept.grid, kernel.swept.grid,
                 static_cast<int>(kernel.threads())};
   if (holds<scans::LookBack>(kernel.scans)) {
@@ -39,12 +40,55 @@ void add_shared_launch(const Schedule& schedule, std::span<const Kernel> kernels
   for (const Kernel& kernel : kernels) {
     const auto dealt = code.when(fmt::format("dealer.deals({})", module.spell(blocks_of(kernel))));
     write_place(kernel, "dealer.block", module, code);
-    const KernelText text = write_kernel(schedule, kernel, module, true);
+    const KernelText text = write_kernel(schedule, kernel, module, Company::Dealt);
     code.append(text.body);
     code.line("return;");
     launch.shared_bytes = max(launch.shared_bytes, text.shared_bytes);
   }
   launch.max_shared_bytes = schedule.domain.highest(launch.shared_bytes);
+  module.add_kernel(std::move(launch), std::nullopt, code.text());
+}
+
+/// Gives places in shared memory, from `start` on, to the temporaries that no later launch reads.
+/// Returns where those end.
+i64 keep_on_chip(const Schedule& schedule, std::span<const Kernel> kernels, i64 start,
+                 Module& module) {
+  constexpr i64 kMostBytes = 32 << 10;
+  std::set<BufferId> read_later;
+  for (const Kernel& later : std::span(&kernels.back() + 1, &schedule.kernels.back() + 1)) {
+    for (const ValueId id : schedule.values_of(later, Value::Kind::Load))
+      read_later.insert(schedule.values[id].buffer);
+  }
+  for (const Kernel& kernel : kernels) {
+    for (const Store& store : kernel.stores) {
+      const DType type = schedule.buffers[store.buffer].type;
+      const std::optional<i64> elements = elements_of_block(schedule, kernel, store.buffer);
+      if (schedule.argument(store.buffer) != nullptr || read_later.contains(store.buffer) ||
+          !elements || *elements > (kMostBytes - start) / size_of(type))
+        continue;
+      module.place(store.buffer,
+                   fmt::format("own_stretch<{}, {}>({})", name_of(type), *elements, start));
+      start += round_up(*elements * size_of(type), kVectorBytes) + kVectorBytes;
+    }
+  }
+  return start;
+}
+
+void add_chained_launch(const Schedule& schedule, std::span<const Kernel> kernels, Module& module) {
+  Launch launch{kernels[0].name, kernels[0].kept.grid, 1, static_cast<int>(kernels[0].threads())};
+  i64 scratch = 0;
+  for (const Kernel& kernel : kernels) {
+    const Expr bytes = shared_layout(lower_kernel(schedule, kernel)).bytes;
+    scratch = std::max(scratch, round_up(schedule.domain.highest(bytes), kVectorBytes));
+  }
+  launch.shared_bytes = launch.max_shared_bytes = keep_on_chip(schedule, kernels, scratch, module);
+  module.include(Extra::SharedLaunch);
+  Code code;
+  for (const Kernel& kernel : kernels) {
+    if (kernel.follows()) code.line("if (!goes_on<{}>()) return;", kernel.threads());
+    const auto scope = code.block("");
+    code.append(write_kernel(schedule, kernel, module, Company::Chained).body);
+  }
   module.add_kernel(std::move(launch), std::nullopt, code.text());
 }
 
@@ -66,6 +110,8 @@ Generated generate(const Schedule& schedule) {
   for (const std::span<const Kernel> kernels : schedule.launches()) {
     if (kernels.size() == 1)
       add_own_launch(schedule, kernels[0], module);
+    else if (kernels.back().follows())
+      add_chained_launch(schedule, kernels, module);
     else
       add_shared_launch(schedule, kernels, module);
   }

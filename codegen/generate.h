@@ -20,6 +20,8 @@ enum class Extra : std::uint8_t {
   SharedLaunch,
   Exchange,
   Scan,
+  Histogram,
+  Sorting,
   TopK,
   Chains
 };

@@ -20,15 +20,15 @@ std::string flat_counter(const char* outer, i64 outer_count, const char* inner, 
 }  // namespace
 
 KernelContext::KernelContext(const Schedule& whole, const Kernel& one, Module& shared_by_all,
-                             bool dealt)
+                             Company company)
     : schedule(whole),
       kernel(one),
       lowered(lower_kernel(whole, one)),
       flow(lowered.flow),
       shared(shared_layout(lowered)),
       module(shared_by_all),
-      code(dealt ? 2 : 1),
-      numbered(dealt || holds<scans::LookBack>(one.scans)),
+      code(company == Company::None ? 1 : 2),
+      numbered(company == Company::Dealt || holds<scans::LookBack>(one.scans)),
       block_x(numbered ? "block_x" : "blockIdx.x"),
       block_y(numbered ? "block_y" : "blockIdx.y") {
   for (const ValueId id : schedule.values_of(kernel)) {
@@ -99,7 +99,7 @@ std::string KernelContext::spell(const Expr& e, const TileSpan& span, Within wit
          head + (each ? named("j", span.vector) : 0), axes);
   }
   if (const std::optional<Axis> part = kernel.part()) axes[part->id] = named("part", part->extent);
-  if (kernel.ranking) axes[kernel.ranking->rank.id] = named("rank", kernel.ranking->count());
+  if (kernel.ranking) axes[kernel.ranking->rank.id] = named("rank", kernel.ranking->ranks());
   return spell(e, span, axes);
 }
 
@@ -137,6 +137,7 @@ std::string KernelContext::own_row() const {
 }
 
 std::string KernelContext::element(const Access& access) {
+  if (access.repeats > 1) return fmt::format("j / {}", access.repeats);
   return access.rows_inner ? flat_counter("j", access.positions, "c", access.rows)
                            : flat_counter("c", access.rows, "j", access.positions);
 }
@@ -148,6 +149,8 @@ std::string KernelContext::packs(ValueId load, const TileSpan& span, bool subscr
 
 std::string KernelContext::state(ValueId reduction) const {
   const Level level = schedule.values[reduction].level;
+  if (level == Level::Group && kernel.groups_in_vector() > 1)
+    return fmt::format("{}[j / {}]", variable(reduction), kernel.group);
   if (level == Level::Group || schedule.values[reduction].reducer == Reducer::TopK)
     return variable(reduction);
   if (level == Level::Column)

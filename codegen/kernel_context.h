@@ -5,6 +5,7 @@
 #pragma once
 
 #include "codegen/code.h"
+#include "codegen/kernel_writer.h"
 #include "codegen/module.h"
 #include "ir/schedule/resources.h"
 
@@ -38,8 +39,7 @@ enum class Within : std::uint8_t { Start, Element };
 
 class KernelContext {
  public:
-  /// `dealt` tells that other kernels share its launch.
-  KernelContext(const Schedule& schedule, const Kernel& kernel, Module& module, bool dealt);
+  KernelContext(const Schedule& schedule, const Kernel& kernel, Module& module, Company company);
 
   const Schedule& schedule;
   const Kernel& kernel;

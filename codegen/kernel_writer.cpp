@@ -19,8 +19,8 @@ namespace {
 
 class KernelWriter {
  public:
-  KernelWriter(const Schedule& schedule, const Kernel& kernel, Module& module, bool dealt)
-      : context_(schedule, kernel, module, dealt),
+  KernelWriter(const Schedule& schedule, const Kernel& kernel, Module& module, Company company)
+      : context_(schedule, kernel, module, company),
         schedule_(schedule),
         kernel_(kernel),
         kept_(kernel.kept),
@@ -32,11 +32,7 @@ class KernelWriter {
 
   KernelText write() && {
     write_entry();
-    if (holds<rows::OneTile>(kernel_.rows)) {
-      code_.line("const Index tile = {};", context_.block_x);
-      placement_.write_rows();
-    }
-    placement_.write_extent();
+    write_rows_of_block();
     write_steps(context_.lowered.steps.size());
     return {code_.text(), context_.shared.bytes};
   }
@@ -56,6 +52,7 @@ class KernelWriter {
         code_.line("auto* const {} = {};", module_.name_of(buffer), module_.temporary(buffer));
     }
     if (tree != nullptr) {
+      prefetch_likely_tile();
       code_.line("await_previous_kernel();");
       write_turn(context_, *tree);
     }
@@ -66,8 +63,27 @@ class KernelWriter {
     if (swept_.grid != 1 && swept_.grid.is_constant())
       code_.line("assume({} < {});", context_.block_y, module_.spell(swept_.grid));
     write_early_introductions(context_);
-    if (tree == nullptr) code_.line("await_previous_kernel();");
+    if (tree == nullptr && !kernel_.follows()) code_.line("await_previous_kernel();");
     write_introductions(context_);
+  }
+
+  /// Blocks start nearly in order, so some block will soon take the tile with this one's number.
+  void prefetch_likely_tile() {
+    const auto scope = code_.block("");
+    write_place(kernel_, "blockIdx.x", module_, code_);
+    write_rows_of_block();
+    for (const ValueId id : context_.flow.loads()) {
+      if (context_.guard_of(schedule_.values[id]).empty())
+        write_prefetch(context_, id, placement_.only_tile());
+    }
+  }
+
+  void write_rows_of_block() {
+    if (holds<rows::OneTile>(kernel_.rows)) {
+      code_.line("const Index tile = {};", context_.block_x);
+      placement_.write_rows();
+    }
+    placement_.write_extent();
   }
 
   /// Writes the steps that are left before the one numbered `end`.
@@ -181,7 +197,7 @@ class KernelWriter {
       placement_.walk_tiles(write_tile);
   }
 
-  void write(const SortStep& step) { code_.line("{}.sort();", context_.variable(step.list)); }
+  void write(const SortStep& step) { finish_list(context_, step.list); }
 
   void write(const CombineStep& step) {
     if (kernel_.order)
@@ -232,7 +248,7 @@ class KernelWriter {
     code_.blank();
     const auto ranks =
         code_.block(fmt::format("for (Index rank = Team::lane(); rank < {}; rank += Team::kLanes)",
-                                kernel_.ranking.value_or(Ranking{}).count()));
+                                kernel_.ranking.value_or(Ranking{}).ranks()));
     RowValues of_rank = row_values_;
     for (const Store& store : stores) of_rank.define({store.value});
     for (const Store& store : stores) {
@@ -305,8 +321,8 @@ class KernelWriter {
 }  // namespace
 
 KernelText write_kernel(const Schedule& schedule, const Kernel& kernel, Module& module,
-                        bool dealt) {
-  return KernelWriter(schedule, kernel, module, dealt).write();
+                        Company company) {
+  return KernelWriter(schedule, kernel, module, company).write();
 }
 
 }  // namespace redtune

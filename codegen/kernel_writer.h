@@ -10,8 +10,14 @@ struct KernelText {
   Expr shared_bytes = 0;
 };
 
-/// A kernel that is `dealt` some blocks of a shared launch finds its place in `block_x` and
-/// `block_y`.
-KernelText write_kernel(const Schedule& schedule, const Kernel& kernel, Module& module, bool dealt);
+/// The other kernels of its launch.
+enum class Company : std::uint8_t {
+  None,
+  Dealt,    ///< They have other blocks. This one finds its place in `block_x` and `block_y`.
+  Chained,  ///< They run before or after it in the same blocks.
+};
+
+KernelText write_kernel(const Schedule& schedule, const Kernel& kernel, Module& module,
+                        Company company);
 
 }  // namespace redtune

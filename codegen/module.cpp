@@ -84,10 +84,11 @@ void Module::use_counters() {
 
 std::string Module::temporary(BufferId buffer) {
   const Buffer& temporary = schedule_.buffers[buffer];
-  if (!temporaries_.contains(buffer))
-    temporaries_[buffer] = reserve(temporary.elements * size_of(temporary.type));
-  return fmt::format("reinterpret_cast<{}*>({})", redtune::name_of(temporary.type),
-                     temporaries_[buffer]);
+  if (!temporaries_.contains(buffer)) {
+    place(buffer, fmt::format("reinterpret_cast<{}*>({})", redtune::name_of(temporary.type),
+                              reserve(temporary.elements * size_of(temporary.type))));
+  }
+  return temporaries_[buffer];
 }
 
 void Module::rely_on_alignment(BufferId buffer, int bytes) {

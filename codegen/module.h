@@ -19,8 +19,9 @@ class Module {
 
   /// The name of a pointer or by-value parameter. User text reaches the source only through here.
   std::string name_of(BufferId buffer) const;
-  /// C++ for a pointer to a temporary.
+  /// C++ for a pointer to a temporary. It lies in the workspace, unless it was given a place.
   std::string temporary(BufferId buffer);
+  void place(BufferId buffer, std::string pointer) { temporaries_[buffer] = std::move(pointer); }
   /// C++ for the address of fresh bytes in the workspace.
   std::string reserve(const Expr& bytes);
 

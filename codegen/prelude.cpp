@@ -59,6 +59,12 @@ constexpr std::string_view kExchange =
 constexpr std::string_view kScan =
 #include "embedded/scan.cuh.inc"
     ;
+constexpr std::string_view kHistogram =
+#include "embedded/histogram.cuh.inc"
+    ;
+constexpr std::string_view kSorting =
+#include "embedded/sorting.cuh.inc"
+    ;
 constexpr std::string_view kTopK =
 #include "embedded/topk.cuh.inc"
     ;
@@ -77,6 +83,8 @@ std::string_view text_of(Extra extra) {
     case Extra::SharedLaunch: return kSharedLaunch;
     case Extra::Exchange: return kExchange;
     case Extra::Scan: return kScan;
+    case Extra::Histogram: return kHistogram;
+    case Extra::Sorting: return kSorting;
     case Extra::TopK: return kTopK;
     case Extra::Chains: return kChains;
   }

@@ -52,16 +52,26 @@ void declare_scanner(KernelContext& context, ValueId scan) {
 }
 
 void declare_list(KernelContext& context, ValueId list) {
-  context.module.include(Extra::Exchange);
-  context.module.include(Extra::TopK);
+  for (const Extra extra : {Extra::Exchange, Extra::Histogram, Extra::Sorting, Extra::TopK})
+    context.module.include(extra);
   const Ranking ranking = context.kernel.ranking.value_or(Ranking{});
   const Value& value = context.schedule.values[list];
   const std::string types = fmt::format("{}, {}", name_of(value.type),
                                         name_of(context.schedule.values[value.operands[1]].type));
-  context.code.line("TopK<Team, {0}, {1}, {2}, {3}, {4}> {5}(shared_at<Entry<{0}>>({6}), {7});",
-                    types, ranking.count(), ceil_power_of_two(ranking.count()), ranking.room,
-                    exchange_bytes(context.kernel, value), context.variable(list),
-                    context.shared.lists, exchange_scratch(context, list));
+  context.code.line(
+      "TopK<Team, {0}, {1}, {2}, {3}, {4}> {5}(shared_at<Entry<{0}>>({6}), shared_at<int>({7}), "
+      "{8});",
+      types, ranking.count, ranking.room, ranking.bins_per_lane(context.kernel.swept.threads),
+      exchange_bytes(context.kernel, value), context.variable(list), context.shared.lists,
+      context.shared.bins, exchange_scratch(context, list));
+}
+
+void finish_list(KernelContext& context, ValueId list) {
+  const Ranking ranking = context.kernel.ranking.value_or(Ranking{});
+  if (ranking.is_sorted())
+    context.code.line("{}.sort();", context.variable(list));
+  else
+    context.code.line("{}.shorten<{}>();", context.variable(list), ranking.ranks());
 }
 
 }  // namespace redtune

@@ -13,5 +13,7 @@ void declare_scanner(KernelContext& context, ValueId scan);
 std::string scanner(const KernelContext& context, ValueId scan);
 
 void declare_list(KernelContext& context, ValueId list);
+/// Leaves its ranks at the front.
+void finish_list(KernelContext& context, ValueId list);
 
 }  // namespace redtune

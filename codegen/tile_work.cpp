@@ -142,30 +142,47 @@ class TileWriter {
     }
   }
 
-  i64 group_lanes() const { return context_.kernel.group / span_.vector; }
+  i64 group_lanes() const { return ceil_div(context_.kernel.group, span_.vector); }
 
   void write_groups() {
     for (const ValueId id : sweep_.values) {
-      const Value& group = values_[id];
-      if (group.kind != Kind::Reduce || group.level != Level::Group) continue;
-      const auto name = [&](ValueId operand) {
-        return fmt::format("of_{}_{}", context_.variable(id),
-                           std::ranges::find(group.operands, operand) - group.operands.begin());
-      };
-      const std::set<ValueId> operands(group.operands.begin(), group.operands.end());
-      for (const ValueId operand : operands)
-        code_.line("{} {};", tile_type(operand, span_.vector), name(operand));
-      {
-        const auto elements = span_.vector > 1 ? code_.repeat('j', span_.vector) : code_.block("");
-        context_.define(group.operands, span_);
-        for (const ValueId operand : operands)
-          code_.line("{}[0][{}] = {};", name(operand), counter("j", span_.vector),
-                     context_.use(operand, span_));
-      }
-      code_.line("{} {};", spell_reducer(context_.schedule, group), context_.variable(id));
-      take(id, "all_live", name);
-      code_.line("{}.across(Lanes<{}>::alone());", context_.variable(id), group_lanes());
+      if (values_[id].kind == Kind::Reduce && values_[id].level == Level::Group) write_group(id);
     }
+  }
+
+  /// A group spans neighbouring lanes, or else a vector has several, each with its own state.
+  void write_group(ValueId id) {
+    const Value& group = values_[id];
+    const i64 count = context_.kernel.groups_in_vector();
+    const i64 size = span_.vector / count;
+    const auto for_each = [&](const std::string& type) {
+      return count > 1 ? fmt::format("Array<{}, {}>", type, count) : type;
+    };
+    const auto name = [&](ValueId operand) {
+      return fmt::format("of_{}_{}", context_.variable(id),
+                         std::ranges::find(group.operands, operand) - group.operands.begin());
+    };
+    const auto tile = [&](ValueId operand) {
+      return name(operand) + (count > 1 ? fmt::format("[j / {}]", size) : "");
+    };
+    const std::set<ValueId> operands(group.operands.begin(), group.operands.end());
+    for (const ValueId operand : operands)
+      code_.line("{} {};", for_each(tile_type(operand, size)), name(operand));
+    {
+      const auto elements = span_.vector > 1 ? code_.repeat('j', span_.vector) : code_.block("");
+      context_.define(group.operands, span_);
+      for (const ValueId operand : operands)
+        code_.line("{}[0][{}] = {};", tile(operand),
+                   count > 1 ? fmt::format("j % {}", size) : counter("j", size),
+                   context_.use(operand, span_));
+    }
+    code_.line("{} {};", for_each(spell_reducer(context_.schedule, group)), context_.variable(id));
+    const auto groups = count > 1
+                            ? code_.block(fmt::format("UNROLL for (Index j = 0; j < {}; j += {})",
+                                                      span_.vector, size))
+                            : code_.when("");
+    take(id, "all_live", tile);
+    code_.line("{}.across(Lanes<{}>::alone());", context_.state(id), group_lanes());
   }
 
   void write_vector() {

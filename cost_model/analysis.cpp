@@ -54,10 +54,10 @@ class Analyser {
   Analysis run() && {
     Analysis& a = result_;
     const bool early = target_.has_dependent_launch() && &kernel_ != schedule_.kernels.data();
-    a.total_us = holds<combine::Grid>(kernel_.combine) ? kCooperativeLaunchUs
-                 : kernel_.shares_launch               ? kSharedLaunchUs
-                 : early                               ? kEarlyLaunchUs
-                                                       : kLaunchUs;
+    a.total_us = holds<combine::Grid>(kernel_.combine)    ? kCooperativeLaunchUs
+                 : !holds<sharing::None>(kernel_.sharing) ? kSharedLaunchUs
+                 : early                                  ? kEarlyLaunchUs
+                                                          : kLaunchUs;
     if (blocks_ == 0) return a;
     a.blocks = blocks_;
     a.steps = steps_;
@@ -174,7 +174,7 @@ class Analyser {
     const auto is_same = [&](ValueId id) {
       return schedule_.values[id].buffer == schedule_.values[load].buffer;
     };
-    if (kernel_.shares_launch &&
+    if (holds<sharing::Dealt>(kernel_.sharing) &&
         std::ranges::any_of(schedule_.values_of((&kernel_)[-1], Value::Kind::Load), is_same))
       return 0.3;
     return lowered_.masks.contains(load) ? kUnmasked : 1;
@@ -225,7 +225,9 @@ class Analyser {
   void add_exchanges(double count, double values) {
     const auto lanes = static_cast<double>(lanes_in_warp(kernel_));
     const double warps = static_cast<double>(kernel_.swept.threads) / lanes;
-    result_.instructions += count * values * (2 * std::log2(lanes) + 2 * warps + 4);
+    result_.instructions +=
+        count * values *
+        (3 * std::log2(lanes) + 2 * std::min(warps, kernel_.ranking ? 4 : warps) + 4);
     chain_us_ += count * (0.015 * std::log2(lanes) + (warps > 1 ? 0.05 : 0));
   }
 
@@ -241,15 +243,18 @@ class Analyser {
 
   /// On random data the bound is raised each time that the row so far has grown by a factor.
   void add(const SortStep& /*step*/) {
-    constexpr double kBisections = 8;
+    constexpr double kExchangesForABound = 5;
+    const Ranking ranking = kernel_.ranking.value_or(Ranking{});
     const auto lanes = static_cast<double>(kernel_.swept.threads);
-    const auto room = static_cast<double>(kernel_.ranking.value_or(Ranking{}).room);
-    const double rounds = kBisections * (2 + std::log2(steps_) / std::log2(room / ranks()));
-    result_.instructions +=
-        rounds * 2 * (vectors_ * static_cast<double>(kernel_.swept.vector) + room / lanes);
-    const double stages = std::log2(ranks()) * (std::log2(ranks()) + 1) / 2;
-    result_.instructions += stages * 12 * std::ceil(ranks() / 2 / lanes);
-    add_exchanges(steps_ + rounds + stages / 2, 1);
+    const auto count = static_cast<double>(ranking.count);
+    const double share = std::ceil(count / lanes);
+    const double bounds =
+        1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
+    result_.instructions += bounds * 80 * share;
+    add_exchanges(steps_ + bounds * kExchangesForABound, 1);
+    if (!ranking.is_sorted()) return;
+    result_.instructions += std::min(6 * count * count / lanes, 200 * share);
+    add_exchanges(share > 1 ? 6 : 2, 1);
   }
 
   /// Lengths come from data. The longest run is guessed, and nothing hides its latencies.

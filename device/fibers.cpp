@@ -45,6 +45,7 @@ struct Block {
   std::vector<Fiber*> at_barrier;
   std::vector<unsigned> in_shuffle;  ///< A mask for each warp.
   unsigned running = 0;
+  unsigned awaited = 0;  ///< By a barrier.
 
   unsigned char* memory() { return shared[0].bytes.data(); }
 };
@@ -80,10 +81,15 @@ class FiberMachine final : public CpuMachine {
   }
 
   void sync_block() override {
-    std::vector<Fiber*>& waiting = blocks_[current_->rank].at_barrier;
-    waiting.push_back(current_);
-    if (waiting.size() == call_.threads) release(waiting);
+    Block& own = blocks_[current_->rank];
+    own.at_barrier.push_back(current_);
+    if (own.at_barrier.size() == own.awaited) release(own.at_barrier);
     pause();
+  }
+
+  void leave_barriers() override {
+    Block& own = blocks_[current_->rank];
+    if (own.at_barrier.size() == --own.awaited) release(own.at_barrier);
   }
 
   void cluster_arrive() override {
@@ -202,7 +208,7 @@ class FiberMachine final : public CpuMachine {
     for (Block& each : blocks_) {
       each.shared.assign(call_.shared_bytes / sizeof(Block::Line) + kGuardLines, poisoned);
       each.in_shuffle.assign(call_.threads / kWarp, 0);
-      each.running = call_.threads;
+      each.awaited = each.running = call_.threads;
     }
     cluster_arrivals_ = 0;
     for (Fiber& fiber : fibers_) ready_.emplace_back(&fiber)->has_met_peers = false;

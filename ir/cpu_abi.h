@@ -32,6 +32,8 @@ class CpuMachine {
   virtual void check_access(const void* address, unsigned bytes) = 0;
   /// Stops the launch.
   virtual void fail(const char* fault) = 0;
+  /// The block's later barriers do not wait for this thread.
+  virtual void leave_barriers() = 0;
 
  protected:
   ~CpuMachine() = default;

@@ -103,10 +103,13 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
 
 void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room) {
   Kernel& first = schedule.kernels[k];
-  const Axis rank = first.ranking.value_or(Ranking{}).rank;
+  const Ranking wanted = first.ranking.value_or(Ranking{});
+  // Spare ranks save the first kernel from finding its exact best.
+  const Axis rank = schedule.new_axis(round_up(wanted.count + wanted.count / 4 + 1, 4));
   const Axis candidate = schedule.new_axis(rank.extent);
   Kernel second{name_after(schedule, first), {first.kept.axes}, {{part, candidate}}};
-  second.ranking = {rank};
+  second.ranking = {wanted.rank, wanted.count};
+  first.ranking = {rank, wanted.count, wanted.room};
   const ValueId list = list_of(schedule, first);
   const auto is_after_sweep = [](const Store& store) { return !is_in_sweep(store.level); };
   std::ranges::copy_if(first.stores, std::back_inserter(second.stores), is_after_sweep);

@@ -63,6 +63,9 @@ void cross_axes(Schedule& schedule, size_t k, Chooser& choose);
 /// row which is picked twice is still in L2.
 void strip_mine(Schedule& schedule, size_t k, Chooser& choose);
 
+/// Lets the blocks of the kernel before go on with this one, if each needs only its own results.
+void follow_rows(Schedule& schedule, size_t k, Chooser& choose);
+
 /// Widens loads and stores, peeling heads and tails, or spanning narrow rows or a short
 /// innermost axis.
 void vectorize(Schedule& schedule, size_t k, Chooser& choose);

@@ -30,10 +30,11 @@ constexpr std::array<ProgramRule, 9> kProgramRules = {{
     {"ProtectInPlace", protect_in_place},
     {"AlignIterSpace", align_iter_space},
 }};
-constexpr std::array<KernelRule, 17> kKernelRules = {{
+constexpr std::array<KernelRule, 18> kKernelRules = {{
     {"DeferInnerAxis", defer_inner_axis},
     {"CrossAxes", cross_axes},
     {"StripMine", strip_mine},
+    {"FollowRows", follow_rows},
     {"Vectorize", vectorize},
     {"VectorizeAcross", vectorize_across},
     {"ReductionFactoring", reduction_factoring},

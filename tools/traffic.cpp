@@ -25,7 +25,8 @@ const Kernel* producer_of(const Schedule& schedule, size_t k) {
 std::string reason_for(const Schedule& schedule, size_t k) {
   const Kernel& kernel = schedule.kernels[k];
   const Kernel* producer = producer_of(schedule, k);
-  if (kernel.shares_launch) return "it shares the launch of the kernel before it";
+  if (kernel.follows()) return "the blocks of the kernel before it go on with it";
+  if (holds<sharing::Dealt>(kernel.sharing)) return "it shares the launch of the kernel before it";
   if (holds<scans::LookBack>(kernel.scans))
     return "its blocks look back through slots that the kernel before it clears";
   if (kernel.name.ends_with('z')) return "it clears the slots of the scan after it";

@@ -4,6 +4,7 @@
 #define DEV inline
 #define KERNEL(...) static void
 #define UNROLL
+#define UNROLL_BY_4
 #define NO_UNROLL
 #define threadIdx rt::machine->thread
 #define blockIdx rt::machine->block
@@ -94,13 +95,14 @@ DEV void assume(bool fact) {
 }
 
 DEV void sync_block() { machine->sync_block(); }
-DEV void sync_lanes(u32 mask) { machine->shuffle(mask, 0, threadIdx.x % 32); }
+DEV void leave_barriers() { machine->leave_barriers(); }
+DEV void sync_warp() { machine->shuffle(~0u, 0, threadIdx.x % 32); }
 DEV u32 shuffle_xor(u32 mask, u32 word, int distance) {
   return machine->shuffle(mask, word, threadIdx.x % 32 ^ distance);
 }
 DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return machine->shuffle(mask, word, lane); }
 
-constexpr bool kComparesWarps = true;
+constexpr bool kHasWarpFolds = true;
 template <bool Max> i32 extreme_in_warp(i32 x) {
   for (int distance = 16; distance > 0; distance /= 2) {
     const i32 other = shuffle_xor(~0u, x, distance);
@@ -108,6 +110,17 @@ template <bool Max> i32 extreme_in_warp(i32 x) {
   }
   return x;
 }
+DEV i32 sum_in_warp(i32 x) {
+  for (int distance = 16; distance > 0; distance /= 2) x = u32(x) + shuffle_xor(~0u, x, distance);
+  return x;
+}
+DEV bool any_in_warp(bool x) { return extreme_in_warp<true>(x); }
+
+DEV int count_up(int* count) {
+  machine->check_access(count, 4);
+  return (*count)++;
+}
+DEV int bit_width(u64 x) { return x == 0 ? 0 : 64 - __builtin_clzll(x); }
 
 DEV u32 take_ticket(u32* counter, u32 last) {
   const u32 ticket = read_coherent(counter);

@@ -11,14 +11,18 @@ template <class T> struct Prefix {
 /// Warps pass results through two halves of `scratch` in turn, so each exchange takes one barrier.
 template <class Team, int HalfBytes> struct Exchange {
   u8* scratch;
-  typename Team::Warp lanes = {};
   int turn = 0;
+
+  using Warp = typename Team::Warp;
 
   /// Shows the row's threads what each has written to shared memory.
   DEV void sync() const {
     if constexpr (Team::kWarps > 1) sync_block();
-    else sync_lanes(lanes.mask);
+    else sync_warp();
   }
+
+  /// Whether something that a row's threads agree on holds for any of the warp's rows.
+  static DEV bool any(bool of_row) { return Team::kInWarp == 32 ? of_row : any_in_warp(of_row); }
 
   template <class Op, class T, int N> DEV Array<Prefix<T>, N> scan(const Array<T, N>& own) {
     Array<Prefix<T>, N> prefixes;
@@ -28,10 +32,19 @@ template <class Team, int HalfBytes> struct Exchange {
     return prefixes;
   }
 
-  template <class Op, class T> DEV T fold(T own) {
-    Array<Prefix<T>, 1> prefix{{{own, lanes.template fold<Op>(own)}}};
-    if constexpr (Team::kWarps > 1) add_warps<Op>(prefix);
-    return prefix[0].total;
+  /// Where this thread's `count` things go, after those of the earlier threads.
+  DEV Prefix<int> places_for(int count) { return scan<Plus>(Array<int, 1>{{count}})[0]; }
+
+  /// It also does what sync() does.
+  template <class Op, class T, int N> DEV Array<T, N> fold(Array<T, N> own) {
+    Array<Prefix<T>, N> prefixes;
+    UNROLL for (int i = 0; i < N; ++i)
+      prefixes[i] = {own[i], Warp{}.template fold<Op>(own[i])};
+    if constexpr (Team::kWarps > 1) add_warps<Op>(prefixes);
+    else sync_warp();
+    UNROLL for (int i = 0; i < N; ++i)
+      own[i] = prefixes[i].total;
+    return own;
   }
 
   template <class Op, class T> DEV Prefix<T> scan_warp(T x) const {
@@ -40,8 +53,7 @@ template <class Team, int HalfBytes> struct Exchange {
     if constexpr (Team::kInWarp == 1) return {nothing, x};
     const int place = Team::lane() % Team::kInWarp;
     const auto from = [&](int other) {
-      return shuffled(lanes.mask, x, threadIdx.x % 32 + (maximum(other, 0) - place) * kStride,
-                      false);
+      return shuffled(~0u, x, threadIdx.x % 32 + (maximum(other, 0) - place) * kStride, false);
     };
     UNROLL for (int distance = 1; distance < Team::kInWarp; distance *= 2) {
       const T earlier = from(place - distance);
@@ -61,10 +73,18 @@ template <class Team, int HalfBytes> struct Exchange {
         totals[(i * Team::kWarps + warp) * Team::kRows] = prefixes[i].total;
     sync_block();
     UNROLL for (int i = 0; i < N; ++i) {
+      const auto of_warp = [&](int w) { return totals[(i * Team::kWarps + w) * Team::kRows]; };
       T total = Op::template identity<T>(), earlier = total;
-      UNROLL for (int w = 0; w < Team::kWarps; ++w) {
-        if (w == warp) earlier = total;
-        total = Op::apply(total, totals[(i * Team::kWarps + w) * Team::kRows]);
+      if constexpr (kInteger<T> && Team::kInWarp == 32 && Team::kWarps > 4) {
+        const int w = Team::lane() % 32;
+        if (w < Team::kWarps) total = of_warp(w);
+        earlier = Warp{}.template fold<Op>(w < warp ? total : earlier);
+        total = Warp{}.template fold<Op>(total);
+      } else {
+        UNROLL for (int w = 0; w < Team::kWarps; ++w) {
+          if (w == warp) earlier = total;
+          total = Op::apply(total, of_warp(w));
+        }
       }
       prefixes[i] = {Op::apply(earlier, prefixes[i].before), total};
     }

@@ -4,6 +4,7 @@
 #define DEV __device__ __forceinline__
 #define KERNEL(...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void
 #define UNROLL _Pragma("unroll")
+#define UNROLL_BY_4 _Pragma("unroll 4")
 #define NO_UNROLL _Pragma("unroll 1")
 
 namespace rt {
@@ -58,18 +59,29 @@ DEV void make_opaque(u32& word) { asm volatile("" : "+r"(word)); }
 DEV void assume(bool fact) { __builtin_assume(fact); }
 
 DEV void sync_block() { __syncthreads(); }
-DEV void sync_lanes(u32 mask) { __syncwarp(mask); }
+/// For whole warps that are about to end, after which no barrier waits for them.
+DEV void leave_barriers() {}
+DEV void sync_warp() { __syncwarp(); }
+DEV bool any_in_warp(bool x) { return __any_sync(~0u, x); }
 DEV u32 shuffle_xor(u32 mask, u32 word, int distance) {
   return __shfl_xor_sync(mask, word, distance);
 }
 DEV u32 shuffle_from(u32 mask, u32 word, int lane) { return __shfl_sync(mask, word, lane); }
 
-constexpr bool kComparesWarps = kArch >= 80;
+constexpr bool kHasWarpFolds = kArch >= 80;
 template <bool Max> DEV i32 extreme_in_warp(i32 x) {
   if constexpr (Max) asm volatile("redux.sync.max.s32 %0, %0, -1;" : "+r"(x));
   else asm volatile("redux.sync.min.s32 %0, %0, -1;" : "+r"(x));
   return x;
 }
+DEV i32 sum_in_warp(i32 x) {
+  asm volatile("redux.sync.add.s32 %0, %0, -1;" : "+r"(x));
+  return x;
+}
+
+/// Adds one to a count in shared memory, and returns what it was.
+DEV int count_up(int* count) { return atomicAdd(count, 1); }
+DEV int bit_width(u64 x) { return 64 - __clzll(x); }
 
 /// The counter's old value. It wraps to zero after `last`, so it needs no clearing.
 DEV u32 take_ticket(u32* counter, u32 last) {

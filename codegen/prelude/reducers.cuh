@@ -17,7 +17,8 @@ template <class T> DEV T shuffled(u32 mask, T x, int lane, bool by_xor) {
   }
 }
 
-template <class Op> constexpr bool kExtreme = false;
+/// Whether a warp has one instruction for it.
+template <class Op, class T> constexpr bool kFoldsWarp = false;
 
 /// `Count` lanes of a warp, `Stride` apart. All lanes of `mask` must call it together.
 template <int Count, int Stride = 1> struct Lanes {
@@ -27,7 +28,7 @@ template <int Count, int Stride = 1> struct Lanes {
   static DEV Lanes alone() { return {~0u >> (32 - Count) << (threadIdx.x % 32 / Count * Count)}; }
 
   template <class Op, class T> DEV T fold(T x) const {
-    if constexpr (Count == 32 && kExtreme<Op> && kComparesWarps && sizeof(T) <= 4) {
+    if constexpr (Count == 32 && kHasWarpFolds && kFoldsWarp<Op, T>) {
       return Op::of_warp(x);
     } else {
       UNROLL for (int distance = Count / 2; distance > 0; distance /= 2)
@@ -64,7 +65,10 @@ struct Plus {
       return fold_elements<Plus>(v);
     }
   }
+
+  static DEV i32 of_warp(i32 x) { return sum_in_warp(x); }
 };
+template <> constexpr bool kFoldsWarp<Plus, i32> = true;
 
 struct Times {
   template <class T> static DEV T identity() { return T(1); }
@@ -104,7 +108,7 @@ template <bool Max> struct Extreme {
     return bit_cast<f32>(in_order(extreme_in_warp<Max>(key)));
   }
 };
-template <bool Max> constexpr bool kExtreme<Extreme<Max>> = true;
+template <bool Max, class T> constexpr bool kFoldsWarp<Extreme<Max>, T> = sizeof(T) <= 4;
 
 template <class Op, class Vector, int U, class Live>
 DEV auto fold_tile(const Array<Vector, U>& v, Live live) {

@@ -1,4 +1,4 @@
-// Dealing one launch's blocks out to several kernels.
+// Several kernels in one launch: its blocks are dealt out to them, or run one after the other.
 #pragma once
 
 namespace rt {
@@ -18,5 +18,19 @@ struct Dealer {
     return dealt;
   }
 };
+
+/// Shows the block what it has stored, and tells whether the next kernel needs this thread.
+template <int Threads> DEV bool goes_on() {
+  sync_block();
+  if (threadIdx.x >= Threads) leave_barriers();
+  return threadIdx.x < Threads;
+}
+
+/// A temporary of which only this block's `Elements` exist, in shared memory. They are aligned as
+/// in the whole, which takes up to 16 more bytes.
+template <class T, int Elements> DEV T* own_stretch(int offset) {
+  constexpr u64 kPerVector = 16 / sizeof(T);
+  return shared_at<T>(offset) - u64(blockIdx.x) * Elements / kPerVector * kPerVector;
+}
 
 }  // namespace rt

@@ -1,139 +1,178 @@
 // The largest keys of a row, with ties going to the lower index.
 //
-// Elements that beat a bound join a list in shared memory. When a tile's would not fit, bisection
-// over the list and the tile finds a bound that leaves a little more than `Count`. So the work for
-// a tile is limited whatever the data, and it soon shrinks to one comparison an element.
+// Elements that beat a bound join a list in shared memory. The `Count`th largest of some elements
+// is such a bound, and among the maxima of many groups it is seldom far too low. If the list would
+// still overflow, histograms of all candidates find a closer one. So the work for a tile is limited
+// whatever the data, and it soon shrinks to one comparison a vector.
+//
+// Rows that share a warp take every branch together. `Items`, `Keys` and `Ties` are functions that
+// show a visitor each of the thread's own.
 #pragma once
 
 namespace rt {
 
-template <class K, class I> struct alignas(sizeof(K) + sizeof(I) == 8 ? 8 : 16) Entry {
-  K key = lowest<K>();  ///< By default it is no element, and beats nothing.
-  I index = highest<I>();
-
-  DEV bool beats(const Entry& other) const {
-    return key > other.key || (key == other.key && index < other.index);
-  }
-};
-
-/// `Room` is at least twice `Sorted`, which is the power of two that holds `Count`.
-template <class Team, class K, class I, int Count, int Sorted, int Room, int HalfBytes>
+/// `Room` is a power of two, and at least twice `Count`.
+template <class Team, class K, class I, int Count, int Room, int BinsPerLane, int HalfBytes>
 struct TopK {
   using Item = Entry<K, I>;
+  using Counter = Histogram<Team, BinsPerLane, HalfBytes>;
   Item* list;
-  Exchange<Team, HalfBytes> threads;
+  Counter histogram;
   Item bound = {};
   int used = 0;
+  bool started = false;
+  bool rises = false;  ///< A tile has flooded the list, as each of a sorted row's would.
 
-  DEV TopK(Item* lists, u8* scratch)
-      : list(lists + Team::row() * Room), threads{scratch, Team::Warp::alone()} {}
+  DEV TopK(Item* lists, int* bins, u8* scratch)
+      : list(lists + Team::row() * Room),
+        histogram{{scratch}, bins + Team::row() * (Counter::kBins + 4)} {}
 
-  template <class Keys, class Indices, class Live>
-  DEV void take(const Keys& keys, const Indices& indices, Live live) {
-    const auto tile = [&](auto visit) {
-      UNROLL for (int u = 0; u < Keys::kSize; ++u)
-        if (live(u)) UNROLL
-          for (int j = 0; j < Keys::Item::kSize; ++j) visit(Item{keys[u][j], indices[u][j]});
-    };
-    int own = passing(tile, bound);
-    Prefix<int> place = place_for(own);
-    if (used + place.total > Room) {
-      raise_bound(tile, (Count + Room) / 2);
-      own = passing(tile, bound);
-      place = place_for(own);
+  DEV Exchange<Team, HalfBytes>& threads() { return histogram.threads; }
+
+  template <class KeyTile, class IndexTile, class Live>
+  DEV void take(const KeyTile& keys, const IndexTile& indices, Live live) {
+    constexpr int kVectors = KeyTile::kSize, kWidth = KeyTile::Item::kSize;
+    constexpr bool kFewVectorsPass = kVectors * Team::kLanes >= 8 * Count;
+    Array<K, kVectors> tops;
+    UNROLL for (int u = 0; u < kVectors; ++u)
+      tops[u] = live(u) ? Extreme<true>::of(keys[u]) : lowest<K>();
+    if (!started || rises) {
+      guess_bound(tops, [&](auto visit) {
+        UNROLL for (int j = 0; j < kWidth; ++j)
+          if (live(0)) visit(Item{keys[0][j], indices[0][j]});
+      });
     }
-    if (own > 0) write(tile, used + place.before);
+    // One comparison an element lets a few more through than beat the bound.
+    const auto passing = [&](auto visit) {
+      UNROLL for (int u = 0; u < kVectors; ++u) {
+        if (!live(u) || (kFewVectorsPass && tops[u] < bound.key)) continue;
+        const bool loses_ties = Extreme<false>::of(indices[u]) >= bound.index;
+        const K least = bound.key + (loses_ties && bound.key < highest<K>());
+        UNROLL for (int j = 0; j < kWidth; ++j)
+          if (keys[u][j] >= least) visit(Item{keys[u][j], indices[u][j]});
+      }
+    };
+    int count = 0;
+    passing([&](const Item&) { ++count; });
+    const Prefix<int> place = threads().places_for(count);
+    if (threads().any(used + place.total > Room)) {
+      // In local memory, they need neither registers nor unrolled code.
+      Item waiting[kVectors * kWidth], *next = waiting;
+      passing([&](const Item& item) { *next++ = item; });
+      rises |= started && threads().any(place.total > Room);
+      make_room_for(waiting, count);
+    } else {
+      Item* next = list + used + place.before;
+      passing([&](const Item& item) { *next++ = item; });
+      used += place.total;
+    }
+    started = true;
+  }
+
+  /// Leaves `Kept` entries that include the best, in any order. Default ones make up the number.
+  template <int Kept> DEV void shorten() {
+    trim(Kept, Kept);
+    NO_UNROLL for (int n = used + Team::lane(); n < Kept; n += Team::kLanes)
+      list[n] = Item{};
+    threads().sync();
+  }
+
+  /// Leaves the best at the front of the list, in order. The row must have had that many.
+  DEV void sort() {
+    constexpr int kWanted = Count + Count / 2 + 20, kMost = kWanted < Room ? kWanted : Room;
+    if constexpr (kMost < Room) trim(kMost, Count + Count / 4);
+    else threads().sync();
+    if constexpr (Count * Count <= 32 * Team::kLanes)
+      sort_by_counting<Team, Count, kMost>(list, used, threads());
+    else if (!sort_by_bins<Team, Count, kMost>(list, used, histogram))
+      sort_by_network<Team, 2 << floor_log2(kMost - 1)>(list, used, threads());
+  }
+
+  /// Raises the bound by the maxima of groups of vectors. Some of the tile's `items` settle ties.
+  template <int U, class Items> DEV void guess_bound(const Array<K, U>& tops, const Items& items) {
+    constexpr bool kOneALane = Team::kWarps == 1 && Count <= Team::kLanes;
+    constexpr int kWanted = kOneALane ? 1 : (4 * Count + Team::kLanes - 1) / Team::kLanes;
+    Array<K, (kWanted < U ? kWanted : U)> groups;
+    UNROLL for (int u = 0; u < U; ++u) {
+      K& group = groups[u % groups.kSize];
+      group = u < groups.kSize ? tops[u] : maximum(group, tops[u]);
+    }
+    if constexpr (kOneALane) {
+      raise_bound({nth_across_lanes<Team::kLanes, Count>(groups[0])});
+    } else {
+      const auto maxima = [&](auto visit) {
+        UNROLL for (int g = 0; g < groups.kSize; ++g)
+          if (groups[g] > lowest<K>()) visit(groups[g]);
+      };
+      narrow_down(maxima, items, Count + Count / 8 + 2);
+    }
+  }
+
+  /// Raises the bound until at most `most` of the `keys` reach it. Where too many of them tie, the
+  /// indices of those `ties` that have the same key decide.
+  template <class Keys, class Ties>
+  DEV void narrow_down(const Keys& keys, const Ties& ties, int most) {
+    const Cut<K> by_key = histogram.template cut<K>(keys, Count, most);
+    Item found{by_key.low};
+    if (threads().any(by_key.reach > most)) {
+      const auto indices = [&](auto visit) {
+        ties([&](const Item& item) {
+          if (item.key == by_key.low && item.beats({})) visit(I(-item.index));
+        });
+      };
+      const Cut<I> by_index =
+          histogram.template cut<I>(indices, Count - by_key.above, most - by_key.above);
+      if (by_key.reach > most && by_index.reach > 0) found.index = 1 - by_index.low;
+    }
+    raise_bound(found);
+  }
+
+  DEV void raise_bound(const Item& to) {
+    if (to.beats(bound)) bound = to;
+  }
+
+  /// Shows a visitor those of every `step`th of the `items` that beat the bound.
+  DEV auto contenders(const Item* items, int first, int end, int step) const {
+    return [=, least = bound](auto visit) {
+      NO_UNROLL for (int n = first; n < end; n += step)
+        if (const Item item = items[n]; item.beats(least)) visit(item);
+    };
+  }
+
+  /// Raises the bound until at most `most` of the listed and the `others` beat it, and drops the
+  /// listed ones that do not.
+  template <class Items> DEV void keep_at_most(int most, const Items& others) {
+    const auto listed = contenders(list, Team::lane(), used, Team::kLanes);
+    const auto all = [&](auto visit) { listed(visit), others(visit); };
+    narrow_down([&](auto visit) { all([&](const Item& item) { visit(item.key); }); }, all, most);
+    int kept = 0;
+    NO_UNROLL for (int first = 0; threads().any(first < used); first += Team::kLanes) {
+      const Item item = first + Team::lane() < used ? list[first + Team::lane()] : Item{};
+      const Prefix<int> place = threads().places_for(item.beats(bound));
+      if constexpr (Team::kWarps == 1) threads().sync();
+      if (item.beats(bound)) list[kept + place.before] = item;
+      kept += place.total;
+    }
+    used = kept;
+  }
+
+  DEV void make_room_for(const Item* waiting, int count) {
+    threads().sync();
+    keep_at_most(Count + Count / 2, contenders(waiting, 0, count, 1));
+    const auto left = contenders(waiting, 0, count, 1);
+    int own = 0;
+    left([&](const Item&) { ++own; });
+    Prefix<int> place = threads().places_for(own);
+    left([&](const Item& item) { list[used + place.before++] = item; });
     used += place.total;
   }
 
-  /// Leaves the best at the front of the list, in order. A short row leaves default entries.
-  DEV void sort() {
-    if (used > Sorted) raise_bound([](auto) {}, Sorted);
-    for (int n = used + Team::lane(); n < Sorted; n += Team::kLanes) list[n] = Item{};
-    threads.sync();
-    for (int size = 2; size <= Sorted; size *= 2) {
-      for (int distance = size / 2; distance > 0; distance /= 2) {
-        for (int pair = Team::lane(); pair < Sorted / 2; pair += Team::kLanes) {
-          const int n = 2 * pair - (pair & (distance - 1));
-          const Item a = list[n], b = list[n + distance];
-          if (b.beats(a) == ((n & size) == 0)) list[n] = b, list[n + distance] = a;
-        }
-        threads.sync();
-      }
-    }
-  }
-
-  // `items` is a function that shows a visitor each of the thread's own.
-
-  template <class Items> static DEV int passing(const Items& items, const Item& limit) {
-    int count = 0;
-    items([&](const Item& item) { count += item.beats(limit); });
-    return count;
-  }
-
-  DEV Prefix<int> place_for(int count) {
-    return threads.template scan<Plus>(Array<int, 1>{{count}})[0];
-  }
-
-  template <class Items> DEV void write(const Items& items, int next) {
-    items([&](const Item& item) {
-      if (item.beats(bound)) list[next++] = item;
-    });
-  }
-
-  /// Raises `low` for as long as `count_at` it stays at `Count` or more, but only until that is
-  /// `most` or fewer. Returns whether it got there.
-  template <class T, class CountAt> DEV bool bisect(T& low, T high, int most, CountAt count_at) {
-    for (T tried = low;; tried = T(u64(high) - (u64(high) - u64(low)) / 2)) {
-      const int count = threads.template fold<Plus>(count_at(tried));
-      if (count >= Count) low = tried;
-      else high = tried - 1;
-      if (count >= Count && count <= most) return true;
-      if (low >= high) return false;
-    }
-  }
-
-  /// Finds a bound that from `Count` to `most` of the listed and the `fresh` beat, and drops the
-  /// other listed ones. More than `most` must beat the present bound.
-  template <class Items> DEV void raise_bound(const Items& fresh, int most) {
-    threads.sync();
-    Item share[(Room + Team::kLanes - 1) / Team::kLanes];
-    UNROLL for (int s = 0; s * Team::kLanes < Room; ++s) {
-      const int n = s * Team::kLanes + Team::lane();
-      if (n < used) share[s] = list[n];
-    }
-    const auto listed = [&](auto visit) {
-      UNROLL for (int s = 0; s * Team::kLanes < Room; ++s)
-        visit(share[s]);
-    };
-    const auto all = [&](auto visit) { fresh(visit), listed(visit); };
-
-    K best = lowest<K>();
-    all([&](const Item& item) { best = maximum(best, item.key); });
-    K key = bound.key;
-    if (Team::kLanes >= Count) key = maximum(key, threads.template fold<Extreme<false>>(best));
-    const bool by_key = bisect(key, threads.template fold<Extreme<true>>(best), most, [&](K least) {
-      int count = 0;
-      all([&](const Item& item) { count += item.key >= least; });
-      return count;
-    });
-    bound = {key, by_key ? highest<I>() : end_of_ties(all, key, most)};
-
-    const Prefix<int> place = place_for(passing(listed, bound));
-    threads.sync();
-    write(listed, place.before);
-    used = place.total;
-  }
-
-  /// Where too many have the same `key`: the index from which they are not needed.
-  template <class Items> DEV I end_of_ties(const Items& all, K key, int most) {
-    I last = 0;
-    all([&](const Item& item) {
-      if (item.key == key && item.index != highest<I>()) last = maximum(last, item.index);
-    });
-    I negated = -1 - threads.template fold<Extreme<true>>(last);
-    bisect(negated, I(0), most, [&](I tried) { return passing(all, {key, I(-tried)}); });
-    return -negated;
+  /// Shows the list to all threads. One that is longer than `limit` is cut down to `most` first.
+  DEV void trim(int limit, int most) {
+    threads().sync();
+    if (!threads().any(used > limit)) return;
+    keep_at_most(most, [](auto) {});
+    threads().sync();
   }
 };
 

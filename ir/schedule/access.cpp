@@ -36,6 +36,23 @@ Expr at_vector_starts(const Expr& offset, const Kernel& kernel) {
   });
 }
 
+/// The access of an `offset` that has one address for each of a vector's groups.
+std::optional<Access> access_by_group(const Schedule& schedule, const Kernel& kernel,
+                                      BufferId buffer, const Expr& offset) {
+  const Axis& axis = kernel.swept.axes.back();
+  const Expr number = floor_div(axis.variable(), kernel.group);
+  const auto term = std::ranges::find_if(
+      offset.terms(), [&](const Term& each) { return Expr::sum_of({each}, 0) == number; });
+  if (term == offset.terms().end() || moves_along(schedule, offset - number, axis.id))
+    return std::nullopt;
+  Kernel of_groups = kernel;
+  of_groups.group = 0;
+  of_groups.swept.vector = kernel.groups_in_vector();
+  Access access = access_of(schedule, of_groups, buffer, offset - number + axis.variable());
+  access.repeats = kernel.group;
+  return access;
+}
+
 }  // namespace
 
 bool moves_along(const Schedule& schedule, const Expr& offset, int axis) {
@@ -55,6 +72,9 @@ std::optional<i64> phase_of(const Schedule& schedule, BufferId buffer) {
 
 Access access_of(const Schedule& schedule, const Kernel& kernel, BufferId buffer,
                  const Expr& offset) {
+  if (kernel.groups_in_vector() > 1) {
+    if (const auto by_group = access_by_group(schedule, kernel, buffer, offset)) return *by_group;
+  }
   const std::optional<Expr> across = vector_stride(schedule, offset, kernel.kept);
   const std::optional<Expr> along = vector_stride(schedule, offset, kernel.swept);
   const int size = size_of(schedule.buffers[buffer].type);

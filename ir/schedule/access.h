@@ -14,7 +14,8 @@ struct Access {
   bool contiguous = false;  ///< The addresses form one run.
   /// Neighbours in memory that it has, which are all of them if it is contiguous.
   i64 run = 1;
-  int bytes = 1;  ///< The widest piece that is sure to be aligned.
+  int bytes = 1;    ///< The widest piece that is sure to be aligned.
+  i64 repeats = 1;  ///< So many neighbouring positions, which are a group, share each address.
 
   i64 count() const { return rows * positions; }
 };

@@ -2,6 +2,7 @@
 // legality.h says which go together, and steps.h what they make a kernel do.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -198,16 +199,38 @@ struct LookBack {
 }  // namespace scans
 using Scans = std::variant<scans::None, scans::InBlock, scans::LookBack>;
 
+/// How a kernel runs in the launch of the one before it.
+namespace sharing {
+/// It begins a launch.
+struct None {};
+/// Neither needs the other, and their blocks take turns.
+struct Dealt {};
+/// Each block goes on with the rows whose inputs it has just made. The warps that it does not need
+/// leave for good.
+struct Following {
+  i64 rows = 0;
+  i64 most_threads = 0;
+};
+}  // namespace sharing
+using Sharing = std::variant<sharing::None, sharing::Dealt, sharing::Following>;
+
 /// Slots of eight bytes in one sector of memory.
 inline constexpr i64 kSlotsInSector = 4;
 
 /// The list that a kernel's one TopK reduction keeps for each row.
 struct Ranking {
   Axis rank;
-  i64 room = 0;  ///< For candidates. When they no longer fit, the worst are dropped.
+  i64 count = 0;  ///< The best so many are sure to be among the ranks.
+  i64 room = 0;   ///< For candidates. When they no longer fit, the worst are dropped.
 
-  i64 count() const { return rank.extent.constant_term(); }
-  i64 least_room() const { return 2 * ceil_power_of_two(count()); }
+  i64 ranks() const { return rank.extent.constant_term(); }
+  /// A list for a second kernel has spare ranks, and is in no order.
+  bool is_sorted() const { return ranks() == count; }
+  i64 least_room() const { return 2 * ceil_power_of_two(count); }
+  /// Of the histogram that finds bounds, and sorts long lists.
+  i64 bins_per_lane(i64 lanes) const {
+    return ceil_div(std::max(ceil_power_of_two(count), std::min<i64>(4 * lanes, 256)), lanes);
+  }
 };
 
 /// For each kept position (a "row") a kernel sweeps the other axes once or more. Each sweep updates
@@ -237,8 +260,7 @@ struct Kernel {
   MaskedLoads masked_loads = MaskedLoads::Made;
   /// So many blocks must fit on one SM, which bounds their registers and shared memory.
   std::optional<i64> blocks_per_sm = {};
-  /// Its blocks take turns with those of the kernel before it, in one launch.
-  bool shares_launch = false;
+  Sharing sharing = {};
 
   i64 threads() const { return kept.threads * swept.threads; }
   i64 elements_per_thread() const {
@@ -251,6 +273,9 @@ struct Kernel {
   Loop& fastest() { return kept_fastest() ? kept : swept; }
   Loop& slowest() { return kept_fastest() ? swept : kept; }
   bool is_peeled() const { return holds<tail::Peeled>(tail); }
+  bool follows() const { return holds<sharing::Following>(sharing); }
+  /// The groups in one of a thread's vectors.
+  i64 groups_in_vector() const { return group > 0 ? ceil_div(swept.vector, group) : 1; }
   bool has_scans() const { return !holds<scans::None>(scans); }
   /// Whether a row's threads work together within a sweep, and so must all take the same steps.
   bool sweeps_in_step() const { return has_scans() || ranking.has_value(); }

@@ -69,6 +69,8 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
        "a list needs neighbouring threads of its own"},
       {selects && kernel.swept.threads > kWarpSize && kernel.kept.threads > 1,
        "a list that spans warps needs its block's barrier for itself"},
+      {kernel.follows() && (!direct || tiered || split || looks_back || kernel.kept.vector > 1),
+       "the kernel before it has shaped its blocks"},
       {kernel.order && kernel.swept.threads * kernel.swept.vector > kernel.order->run,
        "the order gives a row fewer lanes"},
       {runs && (split || kernel.swept.vector > 1), "a run may begin and end anywhere"},

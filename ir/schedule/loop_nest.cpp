@@ -62,7 +62,8 @@ class KernelPrinter {
         holds<scans::LookBack>(kernel_.scans) ? "looks back" : "",
         kernel_.longest_run ? "rows are runs" : "",
         kernel_.order ? fmt::format("in {} chains", kernel_.order->chains) : "",
-        kernel_.shares_launch ? "in the previous kernel's launch" : "",
+        holds<sharing::Dealt>(kernel_.sharing) ? "in the previous kernel's launch" : "",
+        kernel_.follows() ? "in the previous kernel's blocks" : "",
         held != nullptr && held->load_early ? "all loads first" : "",
         kernel_.folding == Folding::Compensated ? "compensated" : ""};
     std::erase(notes, "");

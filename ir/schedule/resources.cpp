@@ -53,6 +53,9 @@ class SharedAllocator {
       const Value& list = schedule_.values[reductions.emplace_back(list_of(schedule_, kernel_))];
       layout_.lists = reserve_fixed(kernel_.kept.threads * kernel_.ranking->room *
                                     state_bytes(schedule_, list));
+      const i64 lanes = kernel_.swept.threads;
+      layout_.bins = reserve_fixed(kernel_.kept.threads *
+                                   (lanes * kernel_.ranking->bins_per_lane(lanes) + 4) * 4);
     }
     for (const ValueId id : reductions)
       layout_.exchanges[id] = reserve_fixed(2 * exchange_bytes(kernel_, schedule_.values[id]));
@@ -131,8 +134,8 @@ i64 words_in_step(const LoweredKernel& lowered, const Sweep& sweep) {
   for (const ValueId id : sweep.reductions) {
     const Value& list = lowered.schedule.values[id];
     if (list.reducer != Reducer::TopK || !kernel.ranking) continue;
-    bytes += swept.unroll * swept.vector * size_of(list.type) / 2 +
-             ceil_div(kernel.ranking->room, swept.threads) * state_bytes(lowered.schedule, list);
+    bytes += swept.unroll * (swept.vector / 2 + 1) * size_of(list.type) +
+             ceil_div(kernel.ranking->count, swept.threads) * state_bytes(lowered.schedule, list);
   }
   return bytes / 4;
 }
@@ -146,7 +149,7 @@ SharedLayout shared_layout(const LoweredKernel& lowered) {
 i64 exchange_bytes(const Kernel& kernel, const Value& reduction) {
   const i64 warps = kernel.swept.threads / lanes_in_warp(kernel);
   const i64 own = reduction.reducer == Reducer::TopK
-                      ? 8
+                      ? 16
                       : kernel.kept.vector * kernel.swept.unroll * size_of(reduction.type);
   return warps > 1 ? warps * kernel.kept.threads * own : 0;
 }

@@ -46,12 +46,18 @@ std::vector<ValueId> Schedule::values_of(const Kernel& kernel, Kind kind) const 
 std::vector<std::span<const Kernel>> Schedule::launches() const {
   std::vector<std::span<const Kernel>> found;
   for (const Kernel& kernel : kernels) {
-    if (kernel.shares_launch)
+    if (!holds<sharing::None>(kernel.sharing))
       found.back() = {found.back().data(), found.back().size() + 1};
     else
       found.emplace_back(&kernel, 1);
   }
   return found;
+}
+
+std::span<const Kernel> Schedule::launch_ending_with(size_t k) const {
+  size_t first = k;
+  while (!holds<sharing::None>(kernels[first].sharing)) --first;
+  return std::span(kernels).subspan(first, k + 1 - first);
 }
 
 ValueId Schedule::constant(DType type, i64 value) {

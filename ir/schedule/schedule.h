@@ -81,6 +81,8 @@ struct Schedule {
 
   /// The kernels of each launch.
   std::vector<std::span<const Kernel>> launches() const;
+  /// Those of the launch of kernel `k`, up to and with it.
+  std::span<const Kernel> launch_ending_with(size_t k) const;
 
   ValueId constant(DType type, i64 value);
   ValueId index(DType type, const Expr& e);

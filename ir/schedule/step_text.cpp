@@ -48,7 +48,8 @@ class StepPrinter {
 
   std::string operator()(const SortStep& /*step*/) const {
     const Ranking ranking = lowered_.kernel.ranking.value_or(Ranking{});
-    return fmt::format("sort the best {} of up to {}", ranking.count(), ranking.room);
+    return fmt::format("{} the best {} of up to {}", ranking.is_sorted() ? "sort" : "keep",
+                       ranking.count, ranking.room);
   }
 
   std::string operator()(const CombineStep& step) const {

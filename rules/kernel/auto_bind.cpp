@@ -94,8 +94,12 @@ void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
 
 void auto_bind(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
-  bind_threads(schedule, kernel, choose);
-  unroll_rows(schedule, kernel, choose);
+  if (const auto* following = std::get_if<sharing::Following>(&kernel.sharing)) {
+    kernel.kept.threads = following->rows;
+  } else {
+    bind_threads(schedule, kernel, choose);
+    unroll_rows(schedule, kernel, choose);
+  }
   kernel.kept.grid = kernel.kept.tiles();
   kernel.kept.serial = false;
   if (kernel.has_stores(Level::Column)) bind_resident_blocks(schedule, k, choose);

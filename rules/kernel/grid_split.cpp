@@ -82,7 +82,7 @@ class GridSplitter {
     // Each part leaves a list, which should be much shorter than the part.
     if (kernel_.ranking)
       return domain_.highest(min(kernel_.swept.tiles(),
-                                 floor_div(kernel_.swept.extent(), 4 * kernel_.ranking->count())));
+                                 floor_div(kernel_.swept.extent(), 4 * kernel_.ranking->count)));
     return domain_.highest(one_sweep_ ? kernel_.swept.tiles()
                                       : ceil_div(kernel_.swept.vectors(), kernel_.swept.threads));
   }
@@ -207,6 +207,7 @@ class GridSplitter {
 void grid_split(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
   if (kernel.has_scans() || kernel.longest_run) return;  // LookBack and CutRuns spread those.
+  if (kernel.follows()) return;
   if (!Dataflow(schedule, kernel).reductions(Level::Row).empty()) {
     GridSplitter(schedule, k, choose).run();
   } else if (kernel.staging == Staging::Direct && holds<rows::OneTile>(kernel.rows) &&

@@ -12,25 +12,13 @@ constexpr i64 kLongestPrivateRun = 512;
 /// Threads beyond those that a run of this many times the usual length can use would only idle.
 constexpr i64 kLongOverUsualRun = 8;
 
-/// A row's threads must hold a group, or a whole list, between them.
-i64 needed_lanes(const Kernel& kernel) {
-  return kernel.ranking ? kernel.ranking->least_room() / kMostListEntriesPerThread
-                        : kernel.group / kernel.swept.vector;
-}
-
-std::string objection_to_lanes(const Kernel& kernel, i64 lanes) {
-  if (lanes > kMaxThreads) return "a block has at most 1024 threads";
-  if (!is_power_of_two(lanes) && (kernel.kept_fastest() || lanes % kWarpSize != 0))
-    return "it must be a power of two, or whole warps along a row";
-  if (lanes >= needed_lanes(kernel)) return "";
-  return kernel.ranking ? "the list needs more lanes" : "a group needs more lanes";
-}
-
 std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_vectors) {
   const i64 most =
       std::clamp<i64>(ceil_power_of_two(most_vectors), needed_lanes(kernel), kMaxThreads);
-  const i64 fewest = std::min<i64>(floor_power_of_two(usual_vectors / kLongestPrivateRun),
-                                   kernel.kept_fastest() ? 8 : 128);
+  const i64 fewest = kernel.follows()
+                         ? 1
+                         : std::min<i64>(floor_power_of_two(usual_vectors / kLongestPrivateRun),
+                                         kernel.kept_fastest() ? 8 : 128);
   std::vector<i64> choices = powers_of_two(fewest, most);
   // Whole warps that just cover the row in a few steps.
   for (i64 steps = 1; steps <= 8 && most_vectors <= steps * kMaxThreads; ++steps) {

@@ -27,10 +27,10 @@ bool reads_from(const Schedule& schedule, const Kernel& reader, const Kernel& wr
 std::string objection_to_sharing(const Schedule& schedule, size_t k) {
   if (k == 0) return "it is the first kernel";
   const Kernel& kernel = schedule.kernels[k];
-  size_t first = k - 1;
-  while (schedule.kernels[first].shares_launch) --first;
-  if (k - first >= kMostInOneLaunch) return "the launch is full";
-  for (const Kernel& other : std::span(schedule.kernels).subspan(first, k - first)) {
+  const std::span<const Kernel> launch = schedule.launch_ending_with(k - 1);
+  if (launch.size() >= kMostInOneLaunch) return "the launch is full";
+  for (const Kernel& other : launch) {
+    if (kernel.follows() || other.follows()) return "the blocks go on from one kernel to the next";
     if (!has_lone_blocks(kernel) || !has_lone_blocks(other)) return "blocks work together";
     if (other.threads() != kernel.threads()) return "the blocks differ in size";
     if (reads_from(schedule, kernel, other) || reads_from(schedule, other, kernel))
@@ -42,8 +42,8 @@ std::string objection_to_sharing(const Schedule& schedule, size_t k) {
 }  // namespace
 
 void share_launch(Schedule& schedule, size_t k, Chooser& choose) {
-  schedule.kernels[k].shares_launch =
-      choose.new_flag("share_launch", objection_to_sharing(schedule, k));
+  if (choose.new_flag("share_launch", objection_to_sharing(schedule, k)))
+    schedule.kernels[k].sharing = sharing::Dealt{};
 }
 
 }  // namespace redtune

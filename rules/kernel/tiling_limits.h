@@ -15,6 +15,30 @@ inline i64 max_swept_unroll(const Kernel& kernel) {
                          1, kMaxUnroll);
 }
 
+/// A row's threads must hold a group, or a whole list, between them. A follower's rows must fill a
+/// warp.
+inline i64 needed_lanes(const Kernel& kernel) {
+  const auto* following = std::get_if<sharing::Following>(&kernel.sharing);
+  return std::max(kernel.ranking ? kernel.ranking->least_room() / kMostListEntriesPerThread
+                                 : kernel.group / kernel.swept.vector,
+                  following != nullptr ? kWarpSize / following->rows : 0);
+}
+
+inline std::string objection_to_lanes(const Kernel& kernel, i64 lanes) {
+  if (lanes > kMaxThreads) return "a block has at most 1024 threads";
+  if (!is_power_of_two(lanes) && (kernel.kept_fastest() || lanes % kWarpSize != 0))
+    return "it must be a power of two, or whole warps along a row";
+  if (const auto* following = std::get_if<sharing::Following>(&kernel.sharing)) {
+    if (lanes * following->rows > following->most_threads) return "the block has fewer threads";
+    if (kernel.ranking && lanes > kWarpSize && following->rows > 1)
+      return "a list that spans warps needs a block of its own";
+  }
+  if (lanes >= needed_lanes(kernel)) return "";
+  return kernel.follows() ? "the block's rows need more lanes"
+         : kernel.ranking ? "the list needs more lanes"
+                          : "a group needs more lanes";
+}
+
 /// How many of the kernel's blocks one might ask an SM to hold.
 inline std::vector<i64> residency_choices(const Target& target, const Kernel& kernel) {
   std::vector<i64> choices = {1, 2, 3, 4, 6, 8};

@@ -16,7 +16,7 @@ bool contains(const Loop& loop, const Axis& axis) {
 
 bool has_plain_rows(const Kernel& kernel) {
   return kernel.group == 0 && !kernel.has_stores(Level::Column) && !kernel.ranking &&
-         !kernel.longest_run;
+         !kernel.longest_run && !kernel.follows();
 }
 
 std::string objection_to_crossing(const Schedule& schedule, const Kernel& kernel,

@@ -39,7 +39,19 @@ class Vectorizer {
 
  private:
   const Axis& inner() const { return kernel_.fastest().axes.back(); }
-  bool is_whole(i64 width) const { return domain_.divides(width, inner().extent); }
+  bool is_whole(i64 width) const { return domain_.divides(width, room_for(width)); }
+
+  /// Whether a vector takes several groups, which are short.
+  bool spans_groups(i64 width) const {
+    return kernel_.group > 0 && width > kernel_.group && !kernel_.has_stores(Level::Column);
+  }
+  bool spans_two_axes(i64 width) const {
+    return spans_groups(width) && inner().extent == kernel_.group && kernel_.swept.axes.size() > 1;
+  }
+  /// The extent that vectors divide up.
+  Expr room_for(i64 width) const {
+    return inner().extent * (spans_two_axes(width) ? kernel_.swept.axes.end()[-2].extent : 1);
+  }
 
   bool can_peel() const {
     return !kernel_.kept_fastest() && kernel_.swept.axes.size() == 1 && kernel_.group == 0 &&
@@ -77,7 +89,7 @@ class Vectorizer {
     }
     if (kernel_.order && !kernel_.kept_fastest() && width > kernel_.order->run)
       return "the order has shorter runs";
-    if (kernel_.group % width != 0) return "a vector would cross groups";
+    if (kernel_.group % width != 0 && !spans_groups(width)) return "a vector would cross groups";
     return is_whole(width) || can_peel()
                ? ""
                : "it does not divide the innermost axis, which cannot be peeled";
@@ -96,10 +108,11 @@ class Vectorizer {
   /// Whether that stream would really move in wider pieces.
   bool is_useful(i64 width) const {
     if (width == 1 || kernel_.group > width / 2 * kWarpSize) return true;
-    if (domain_.highest(inner().extent) < (is_whole(width) ? width : 2 * width)) return false;
+    if (domain_.highest(room_for(width)) < (is_whole(width) ? width : 2 * width)) return false;
     Kernel trial = kernel_;
     widen(trial, width);
-    const Address stream = stream_along_lanes();
+    const Address stream = spans_two_axes(width) ? main_stream(schedule_, trial).value_or(main_)
+                                                 : stream_along_lanes();
     const Access access = access_of(schedule_, trial, stream.buffer, stream.offset);
     const i64 size = size_of(schedule_.buffers[stream.buffer].type);
     return access.bytes >= std::min<i64>(width * size, kVectorBytes) ||
@@ -122,9 +135,23 @@ class Vectorizer {
     return Expr::sum_of(std::move(terms), remainder(start.constant_term()));
   }
 
+  /// One axis takes the place of those of the groups and of their elements.
+  void join_groups(Kernel& kernel) const {
+    std::vector<Axis>& axes = kernel.swept.axes;
+    const Axis both = schedule_.new_axis(axes.end()[-2].extent * kernel.group);
+    kernel.stores =
+        Rewriter(schedule_, {{axes.end()[-2].id, floor_div(both.variable(), kernel.group)},
+                             {axes.back().id, mod(both.variable(), kernel.group)}})
+            .stores(kernel.stores);
+    axes.pop_back();
+    axes.back() = both;
+  }
+
   void widen(Kernel& kernel, i64 width) const {
     kernel.fastest().vector = width;
-    if (width > 1 && can_peel() && (!is_whole(width) || row_phase(width) != 0))
+    if (spans_two_axes(width))
+      join_groups(kernel);
+    else if (width > 1 && can_peel() && (!is_whole(width) || row_phase(width) != 0))
       kernel.tail = tail::Peeled{row_phase(width)};
   }
 
@@ -143,7 +170,8 @@ class Vectorizer {
   std::string objection_to_spanning() {
     constexpr i64 kMostBytes = 128;
     if (uses(main_.offset, Atom::Kind::Data)) return "the rows are gathered";
-    if (kernel_.ranking || kernel_.longest_run || (kernel_.has_scans() && kernel_.kept_fastest()))
+    if (kernel_.ranking || kernel_.longest_run || kernel_.follows() ||
+        (kernel_.has_scans() && kernel_.kept_fastest()))
       return "the rows already have a layout of their own";
     if (kernel_.kept.axes.empty() || kernel_.swept.axes.size() != 1 ||
         !inner().extent.is_constant() || kernel_.group > 0 || kernel_.has_stores(Level::Column)) {
@@ -174,8 +202,8 @@ class Vectorizer {
   std::string objection_to_spanning_inner() const {
     constexpr i64 kMostElements = 48;
     if (kernel_.kept_fastest() || kernel_.kept.axes.empty() || kernel_.swept.axes.size() < 2 ||
-        kernel_.ranking || kernel_.order || !inner().extent.is_constant() || kernel_.group > 0 ||
-        kernel_.has_stores(Level::Column))
+        kernel_.ranking || kernel_.order || kernel_.follows() || !inner().extent.is_constant() ||
+        kernel_.group > 0 || kernel_.has_stores(Level::Column))
       return "no kept axis lies between reduced ones";
     const Axis& outer = kernel_.kept.axes.back();
     const i64 width = inner().extent.constant_term();

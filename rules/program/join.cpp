@@ -50,10 +50,7 @@ class Joiner {
     if (!how) return can_join_partly() && wanted(Join::Partial) ? join_partly() : std::nullopt;
     loose |= rows_become_ == Level::Column && guest_.has_stores(Level::Element);
     if (!wanted(*how) || (loose && !wanted(Join::Loose)) || !move_stores()) return std::nullopt;
-    // Siblings may share a run, as long as neither needs the other's result.
-    if (host_.longest_run &&
-        (runs_of(schedule_, host_).size() != 1 || Dataflow(schedule_, host_).sweeps().size() != 1))
-      return std::nullopt;
+    if (runs_of(schedule_, host_).size() > 1) return std::nullopt;
     return Joined{std::move(host_)};
   }
 

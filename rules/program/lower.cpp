@@ -83,6 +83,7 @@ class Lowering {
 
   ValueId read(NodeId id, Shape at) {
     const Node& node = program_.nodes[id];
+    if (const auto known = in_own_run_.find(id); known != in_own_run_.end()) return known->second;
     if (node.kind == Node::Kind::Constant)
       return schedule_.values.add(
           {.kind = Value::Kind::Constant, .type = node.type, .literal = node.literal});
@@ -338,7 +339,7 @@ class Lowering {
     const int axis = node.axes[0];
     const Expr rank = at[axis];
     const bool lists = node.shape[axis] != 1;
-    if (lists) kernel().ranking = {take_axis(node)};
+    if (lists) kernel().ranking = {take_axis(node), node.shape[axis].constant_term()};
     at.erase(at.begin() + axis);
     const ValueId key = key_of(sweep_over(node, at), node.reducer == Reducer::ArgMax);
     const ValueId best =
@@ -347,7 +348,39 @@ class Lowering {
                           lists ? schedule_.ranked(best, 1, rank) : schedule_.field(best, 1));
   }
 
-  ValueId reduction_of_run(const Node& node, Shape at) {
+  /// Whether `node` gives each place the result of its run, among those that `runs` reduces.
+  bool spreads_over(const Node& node, const Node& runs) const {
+    if (node.kind != Node::Kind::Gather || node.axes != runs.axes) return false;
+    const Node* index = &program_.nodes[node.operands[1]];
+    while (index->kind == Node::Kind::View || index->kind == Node::Kind::Pointwise)
+      index = &program_.nodes[index->operands[0]];
+    if (index->kind != Node::Kind::Locate) return false;
+    const Node& edges = program_.nodes[runs.operands[1]];
+    return index->operands[0] == runs.operands[1] ||
+           (edges.kind == Node::Kind::Concatenate && index->operands[0] == edges.operands[0]);
+  }
+
+  /// The operand of `runs` at a `position` in the run at `run`. There, a result that was spread is
+  /// that run's own, and needs no search.
+  ValueId element_of_run(const Node& runs, const Shape& run, const Expr& position) {
+    Shape at = run;
+    at[runs.axes[0]] = position;
+    const auto is_known = [&](NodeId id) { return in_own_run_.contains(id); };
+    for (const NodeId id : program_.nodes.reachable({runs.operands[0]}, [&](NodeId each) {
+           return program_.nodes[each].kind != Node::Kind::Pointwise;
+         })) {
+      const Node& node = program_.nodes[id];
+      if (spreads_over(node, runs))
+        in_own_run_[id] = read(node.operands[0], run);
+      else if (node.kind == Node::Kind::Pointwise && std::ranges::any_of(node.operands, is_known))
+        in_own_run_.emplace(id, element(id, at));
+    }
+    const ValueId result = read(runs.operands[0], at);
+    in_own_run_.clear();
+    return result;
+  }
+
+  ValueId reduction_of_run(const Node& node, const Shape& at) {
     const int axis = node.axes[0];
     const Expr extent = program_.nodes[node.operands[0]].shape[axis];
     RunArithmetic math(schedule_, max(extent, node.shape[axis]));
@@ -355,8 +388,8 @@ class Lowering {
     const ValueId length = math.distance(begin, math.cast(read(node.operands[1], {at[axis] + 1})));
     const Run run = sweep_run(schedule_, kernel(), begin, length,
                               ceil_div(extent, max(node.shape[axis], 1)), extent);
-    at[axis] = Expr::data(run.position, extent);
-    const ValueId element = in_run(schedule_, read(node.operands[0], at), run);
+    const ValueId element =
+        in_run(schedule_, element_of_run(node, at, Expr::data(run.position, extent)), run);
     if (!is_arg(node.reducer)) return reduced(node, {element});
     return schedule_.compute(
         Op::Where, node.type,
@@ -379,6 +412,7 @@ class Lowering {
   std::vector<int> users_;
   std::vector<bool> feeds_a_jump_;
   std::map<NodeId, BufferId> buffers_;
+  std::map<NodeId, ValueId> in_own_run_;  ///< While element_of_run works.
 };
 
 }  // namespace

@@ -175,6 +175,8 @@ class Merger {
   }
 
   bool fits(const Kernel& kernel, Join how) const {
+    // A run that is swept twice could not be cut.
+    if (kernel.longest_run && Dataflow(schedule_, kernel).sweeps().size() != 1) return false;
     return schedule_.values_of(kernel).size() <= kMostValues &&
            schedule_.values_of(kernel, Kind::Reduce).size() <= kMostReductions &&
            (how != Join::Sweep || Dataflow(schedule_, kernel).sweeps().size() <= fusion_.sweeps);

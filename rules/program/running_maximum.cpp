@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/schedule/runs.h"
 #include "rules/rewrite.h"
 
 namespace redtune {
@@ -14,7 +15,9 @@ class RunningMaximum {
   explicit RunningMaximum(Schedule& schedule) : schedule_(schedule), values_(schedule.values) {}
 
   bool apply(Kernel& kernel) {
-    length_ = kernel.swept.extent();
+    length_ = kernel.longest_run
+                  ? Expr::data(runs_of(schedule_, kernel).front().length, *kernel.longest_run + 1)
+                  : kernel.swept.extent();
     for (const ValueId id : schedule_.values_of(kernel, Kind::Reduce)) {
       if (const std::optional<ValueId> z = shifted_operand(values_[id])) operands_.insert(*z);
     }
@@ -37,14 +40,21 @@ class RunningMaximum {
   }
   const Value& first(const Value& value) const { return values_[value.operands[0]]; }
 
+  /// What a reduction takes, without the mark of its run.
+  ValueId term_of(const Value& reduction) const {
+    return (is(first(reduction), Op::InRun) ? first(reduction) : reduction).operands[0];
+  }
+
   std::optional<ValueId> shifted_operand(const Value& sum) const {
-    if (!is(sum, Reducer::Sum) || !is(first(sum), Op::Exp) || !is(first(first(sum)), Op::Sub))
-      return std::nullopt;
-    const ValueId z = first(first(sum)).operands[0];
-    const Value& shift = values_[first(first(sum)).operands[1]];
+    if (!is(sum, Reducer::Sum)) return std::nullopt;
+    const Value& term = values_[term_of(sum)];
+    if (!is(term, Op::Exp) || !is(first(term), Op::Sub)) return std::nullopt;
+    const Value& shift = values_[first(term).operands[1]];
     const bool by_maximum = shift.kind == Kind::Field && shift.field == 0 &&
                             (is(first(shift), Reducer::Max) || is(first(shift), Reducer::ExpSum));
-    return by_maximum && first(shift).operands[0] == z ? std::optional(z) : std::nullopt;
+    return by_maximum && term_of(first(shift)) == first(term).operands[0]
+               ? std::optional(first(shift).operands[0])
+               : std::nullopt;
   }
 
   std::optional<ValueId> replace_sum(const Value& field) {

@@ -84,6 +84,7 @@ std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& ran
     constexpr std::string_view kLanes = "tree_reduce_num";
     if (!name.ends_with(kLanes)) continue;
     const std::string warps = name.substr(0, name.size() - kLanes.size()) + "warp_num";
+    if (!config.contains(warps)) continue;
     child[warps] = number(config, warps) * number(child, name) / number(config, name);
     add(child);
   }

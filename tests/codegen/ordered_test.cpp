@@ -44,6 +44,29 @@ TEST(Fusing, StatisticsOfTheSameRunsShareASweep) {
   EXPECT_EQ(space_of(w).build(preferring({{"cut_runs", "no"}})).schedule.kernels.size(), 2);
 }
 
+TEST(Fusing, ASoftmaxOverRunsReadsThemOnceForBothStatistics) {
+  const Workload w = workload("x: f32[9000, 8]; o: i32[100]",
+                              "e = exp(x - max(x, 0, offsets=o, keepdims=True));"
+                              "y = e / sum(e, 0, offsets=o, keepdims=True)");
+  const Schedule schedule = space_of(w).build(preferring({{"cut_runs", "no"}})).schedule;
+  EXPECT_EQ(std::ranges::count_if(schedule.kernels,
+                                  [](const Kernel& k) { return k.longest_run.has_value(); }),
+            1);
+}
+
+TEST(Fusing, StagesOfOneRowShareALaunchAndNeedNoWorkspace) {
+  const Workload w = workload("x: f32[640, 256]",
+                              "s = sum(topk(reshape(x, (640, 8, 32)), 2).values, 2);"
+                              "y = topk(s, 4).indices");
+  const auto plan_with = [&](i64 lanes) {
+    const Config config = {{"tree_reduce_num", lanes}, {"warp_num", 4}};
+    return generate(space_of(w).build(preferring(config)).schedule).plan;
+  };
+  EXPECT_EQ(plan_with(8).launches.size(), 1);
+  EXPECT_EQ(plan_with(8).workspace_bytes, 0);
+  EXPECT_EQ(plan_with(32).launches.size(), 2) << "a block has only half of a row's groups";
+}
+
 using Ordered = OnEachBackend;
 INSTANTIATE_ON_EACH_BACKEND(Ordered);
 
@@ -67,6 +90,28 @@ TEST_P(Ordered, TopKIsExactOnSortedTiedAndMaskedRows) {
         Config{{"tree_reduce_num", 96}, {"reduce_inner_num", 1}, {"grid_combine", "none"}},
         Config{{"tree_reduce_num", 32}, {"grid_combine", "second_kernel"}, {"grid_reduce_num", 7}}})
     EXPECT_EQ(rig().run(w, {{"x", rows}}, config).at("y"), wanted) << to_string(config);
+}
+
+TEST_P(Ordered, ALongListIsSortedWhetherOrNotItsKeysCrowd) {
+  constexpr size_t kLength = 6000;
+  constexpr size_t kCount = 700;
+  const Workload w = workload("x: f32[3, 6000]", "y = topk(x, 700).indices");
+  Numbers rows;
+  Numbers wanted;
+  for (const size_t kinds : {6000, 60, 3}) {
+    Numbers row;
+    for (size_t i = 0; i < kLength; ++i) row.push_back(static_cast<double>(i * 4801 % kinds));
+    Numbers places = counting(kLength);
+    std::ranges::stable_sort(places, std::greater<>(),
+                             [&](double i) { return row[static_cast<size_t>(i)]; });
+    rows.insert(rows.end(), row.begin(), row.end());
+    wanted.insert(wanted.end(), places.begin(), places.begin() + kCount);
+  }
+  for (const char* combine : {"none", "second_kernel"}) {
+    const Config config = {
+        {"grid_combine", combine}, {"tree_reduce_num", 128}, {"reduce_inner_num", 2}};
+    EXPECT_EQ(rig().run(w, {{"x", rows}}, config).at("y"), wanted) << combine;
+  }
 }
 
 TEST_P(Ordered, TheBestOfABroadcastRowAreItsOneValue) {

@@ -76,7 +76,7 @@ class Case:
         schedule = ["--random-schedule", self.seed]
         if self.dims:
             schedule = ["--db", folder / f"{self.seed}.db"]
-            target = ["--target", "h100"] if "cpu" in flags else []
+            target = ["--target", "h100"] if "cpu" in flags else ["--predict"]
             command.run("tune", job, *schedule, *target, "--trials", 4)
         command.run("run", job, "--inputs", folder, "--outputs", folder, *schedule, *flags)
         return torch.from_numpy(np.load(folder / "y.npy"))

@@ -1,4 +1,6 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 
 import pytest
 
@@ -30,8 +32,14 @@ def test_the_recorded_bits_tell_orders_apart():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_the_gpu_gives_eager_bits(tmp_path):
-    cases = map(draw, range(COUNT))
-    assert [c for c in cases if digest(c.by_redtune(tmp_path)) != digest(c.by_pytorch())] == []
+    def differs(case):
+        folder = tmp_path / str(case.seed)
+        folder.mkdir()
+        return digest(case.by_redtune(folder)) != digest(case.by_pytorch())
+
+    cases = [draw(seed) for seed in range(COUNT)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(compress(cases, pool.map(differs, cases))) == []
 
 
 def test_a_call_whose_bits_would_differ_is_refused():

@@ -288,7 +288,7 @@ class ProgramMaker {
       case 9: add_running_statistic(x, along); break;
       default: {
         const std::string groups =
-            fmt::format("reshape({}, (-1, {}))", x, one_of({"4", "8", "32", "128"}));
+            fmt::format("reshape({}, (-1, {}))", x, one_of({"2", "4", "8", "32", "128"}));
         add_line(fmt::format("reshape({0} / max(abs({0}), axis=-1, keepdims=True), ({1},))", groups,
                              fmt::join(shape_, ", ")));
       }
@@ -326,8 +326,10 @@ class ProgramMaker {
         joined({"topk(", x, ", ", one_of({"1", "2", "3", "8", "8", "33", "200", "2048"}), ", ",
                 along, chance(3) ? ", largest=False)" : ")"});
     if (chance(2)) add_lone_output(call + ".indices");
-    switch (pick(random_, 4)) {
+    switch (pick(random_, 6)) {
       case 0: add_lone_output(call + ".values"); break;
+      case 3: add_lone_output(joined({"cumsum(", call, ".values, ", along, ")"})); break;
+      case 4: add_lone_output(joined({"topk(-", call, ".values, 2, ", along, ").indices"})); break;
       case 1: add_lone_output(joined({"softmax(", call, ".values, ", along, ")"})); break;
       case 2:
         add_lone_output(joined({"take_along_axis(", any(), ", ", call, ".indices, ", along, ")"}));
@@ -338,7 +340,7 @@ class ProgramMaker {
     }
   }
 
-  void add_runs(const std::string& x, const std::string& along) {
+  void add_runs(std::string x, const std::string& along) {
     const std::string offsets = fmt::format("o{}", json_["program"].size());
     json_["inputs"][offsets] = {
         {"type", joined({one_of({"i32[", "i64["}),
@@ -347,6 +349,11 @@ class ProgramMaker {
         {"skew", pick(random_, 4)}};
     const std::string over =
         joined({along, ", offsets=", offsets, one_of({"", "", " + 1", " - 2"})});
+    if (chance(2)) {
+      const std::string shifted =
+          fmt::format("{0} - {1}({0}, axis={2}, keepdims=True)", x, one_of({"max", "mean"}), over);
+      x = chance(3) ? "(" + shifted + ")" : "exp(" + shifted + ")";
+    }
     for (size_t count = 1 + pick(random_, 2); count > 0; --count) {
       if (chance(2))
         add_lone_output(reduction(x, false, over));

@@ -45,7 +45,9 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
   add(holds<combine::Polled>(kernel.combine), "polled");
   add(kernel.staging == Staging::CrossTile, "crossed tile");
   add(kernel.masked_loads == MaskedLoads::Skipped, "masked loads");
-  add(kernel.shares_launch, "shared launch");
+  add(holds<sharing::Dealt>(kernel.sharing), "shared launch");
+  add(kernel.follows(), "following");
+  add(kernel.groups_in_vector() > 1, "groups in a vector");
   add(columns && kernel.swept.vector > 1 && kernel.swept.axes.size() > 1 &&
           kernel.swept.axes.back().extent == kernel.swept.vector,
       "short inner axis");

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <set>
+
+#include "ir/schedule/stretches.h"
+#include "rules/kernel/tiling_limits.h"
+#include "rules/rewrite.h"
+#include "rules/rules.h"
+
+namespace redtune {
+namespace {
+
+/// Longer rows are worth a launch of their own, whose blocks can be shaped for them.
+constexpr i64 kUsualLongestRow = 1024;
+
+bool owns_whole_rows(const Kernel& kernel) {
+  return holds<rows::OneTile>(kernel.rows) && holds<combine::InBlock>(kernel.combine) &&
+         kernel.swept.grid == 1 && !kernel.blocks_per_sm && !holds<scans::LookBack>(kernel.scans) &&
+         !holds<sharing::Dealt>(kernel.sharing);
+}
+
+/// The rows of `reader` that need just what one block of `writer` puts in `buffer`, or else 0.
+i64 rows_fed(const Schedule& schedule, const Kernel& writer, const Kernel& reader,
+             BufferId buffer) {
+  const std::optional<Stretch> written = stretch_of(schedule, writer, buffer);
+  const std::optional<Stretch> read = stretch_of(schedule, reader, buffer);
+  const std::optional<i64> elements = elements_of_block(schedule, writer, buffer);
+  const bool fits =
+      written && read && elements && written->end == read->end && *elements % read->elements == 0;
+  return fits ? *elements / read->elements * read->rows : 0;
+}
+
+/// The rows of kernel `k` that each block of the launch before it could go on with, or else 0.
+i64 rows_to_follow(const Schedule& schedule, size_t k) {
+  const Kernel& reader = schedule.kernels[k];
+  std::set<i64> rows;
+  for (const Kernel& writer : schedule.launch_ending_with(k - 1)) {
+    for (const Store& store : writer.stores) {
+      if (!reads(schedule, reader, store.buffer)) continue;
+      rows.insert(writer.kept.grid != 1 ? rows_fed(schedule, writer, reader, store.buffer)
+                  : reader.kept.extent().is_constant()
+                      ? ceil_power_of_two(reader.kept.extent().constant_term())
+                      : 0);
+    }
+  }
+  return rows.size() == 1 ? *rows.begin() : 0;
+}
+
+std::string objection_to_following(const Schedule& schedule, size_t k) {
+  if (k == 0) return "it is the first kernel";
+  if (schedule.signature->is_invariant()) return "its order of summation would follow the shape";
+  if (!owns_whole_rows(schedule.kernels[k - 1])) return "the blocks before it share their work";
+  Kernel kernel = schedule.kernels[k];
+  if (kernel.kept_fastest() || kernel.group > 0 || kernel.has_stores(Level::Column) ||
+      kernel.longest_run)
+    return "the rows already have a layout of their own";
+  const auto is_in_place = [&](const Store& store) { return schedule.is_in_place(store.buffer); };
+  if (std::ranges::any_of(kernel.stores, is_in_place))
+    return "other blocks may still read what it replaces";
+  const i64 rows = rows_to_follow(schedule, k);
+  if (!is_power_of_two(rows)) return "it needs the results of other blocks";
+  kernel.sharing = sharing::Following{rows, schedule.kernels[k - 1].threads()};
+  const auto fits = [&](i64 lanes) { return objection_to_lanes(kernel, lanes).empty(); };
+  return std::ranges::any_of(powers_of_two(1, kMaxThreads), fits) ? ""
+                                                                  : "the block has too few threads";
+}
+
+}  // namespace
+
+void follow_rows(Schedule& schedule, size_t k, Chooser& choose) {
+  Kernel& kernel = schedule.kernels[k];
+  if (choose.new_flag("follow_rows", objection_to_following(schedule, k),
+                      schedule.domain.highest(kernel.swept.extent()) <= kUsualLongestRow))
+    kernel.sharing =
+        sharing::Following{rows_to_follow(schedule, k), schedule.kernels[k - 1].threads()};
+}
+
+}  // namespace redtune
