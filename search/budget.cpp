@@ -9,8 +9,8 @@ namespace redtune {
 namespace {
 
 // What a workload gets unless the user says otherwise.
-constexpr double kOneDimSeconds = 8;
-constexpr double kSeveralDimsSeconds = 36;
+constexpr double kOneDimSeconds = 4;
+constexpr double kSeveralDimsSeconds = 20;
 constexpr i64 kPredictedTrials = 8;
 constexpr i64 kPredictedTrialsWithDims = 96;
 
@@ -28,8 +28,7 @@ Budget::Budget(const Signature& signature, Basis basis, const TuneOptions& optio
     : trials_(options.trials),
       seconds_(options.budget_s),
       trials_a_task_(basis == Basis::Predicted ? 6 : 24),
-      may_stretch_(basis == Basis::Measured && !options.trials && !options.budget_s),
-      may_stop_early_(!options.trials) {
+      may_stretch_(basis == Basis::Measured && !options.trials && !options.budget_s) {
   const size_t dims = signature.dims.size();
   if (basis == Basis::Predicted) {
     seconds_.reset();  // Predictions must not depend on the machine's speed.

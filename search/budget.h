@@ -31,8 +31,6 @@ class Budget {
   /// The same for a member that follows its siblings, which has spent at most `from` so far. It
   /// gets no more time than the difference, however early it is.
   Allowance following_siblings(double from, double share) const;
-  /// False if the user gave a number of trials.
-  bool may_stop_early() const { return may_stop_early_; }
   double elapsed_s() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
  private:
@@ -41,7 +39,6 @@ class Budget {
   std::optional<double> seconds_;
   i64 trials_a_task_;
   bool may_stretch_;
-  bool may_stop_early_;
   i64 patience_ = kMaxI64;
   i64 tasks_;
 };

@@ -35,24 +35,35 @@ class Job {
     // One fixed shape cannot keep every core compiling, so several share a GPU. A workload with
     // dims searches several of its shapes at once, and has the GPU to itself.
     const size_t sharing = searches_at_once(gpus_.front().compilers);
-    take_families(fixed, sharing);
+    if (options_.budget_s) await_references();
+    take_families(fixed, sharing, sharing);
     if (!options_.trials) take(spare_turns(fixed), sharing);
-    take_families(ranged, 1);
+    await_references();
+    take_families(ranged, 1, std::min(sharing, kFollowersAtOnce));
     return std::move(outcomes_);
   }
 
  private:
+  /// No budget of time should pay for compiling them.
+  void await_references() const {
+    for (const TuneContext& gpu : gpus_) {
+      if (gpu.client != nullptr) gpu.client->await_reference();
+    }
+  }
+
   /// Each family's first member goes before the others, which start from its winners.
-  void take_families(const std::vector<Turn>& turns, size_t sharing) {
+  void take_families(const std::vector<Turn>& turns, size_t sharing, size_t later_sharing) {
     std::set<std::string> families;
     std::vector<Turn> first;
     std::vector<Turn> later;
     for (const Turn& turn : turns) {
-      const std::string family = family_name(workloads_[turn.workload].name);
-      (family.empty() || families.insert(family).second ? first : later).push_back(turn);
+      const Workload& workload = workloads_[turn.workload];
+      const std::string family = family_name(workload.name);
+      const bool leads = family.empty() || families.insert(family).second;
+      (leads || !may_follow_siblings(workload, options_) ? first : later).push_back(turn);
     }
     take(first, sharing);
-    take(later, sharing);
+    take(later, later_sharing);
   }
 
   Siblings siblings_of(const Workload& workload) {

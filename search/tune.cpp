@@ -33,7 +33,9 @@ class Tuner {
         warm_start_(runner_.basis() == Basis::Measured
                         ? WarmStart(workload, context.target, stored, siblings)
                         : WarmStart()),
+        follows_siblings_(warm_start_.has_siblings() && may_follow_siblings(workload, options)),
         threads_(runner_.basis() == Basis::Measured ? searches_at_once(context.compilers) : 1) {
+    if (follows_siblings_) threads_ = (threads_ + kFollowersAtOnce - 1) / kFollowersAtOnce;
     const ShapeWeights none;
     const auto shapes = options.shapes->find(workload.name);
     // A fixed shape is timed whatever its size: there is no neighbour to take a schedule from.
@@ -46,7 +48,7 @@ class Tuner {
                         budget_.tasks(), most_bytes_);
     }
     fit_grid_to_budget();
-    times_misaligned_ = runner_.basis() == Basis::Measured && !follows_siblings() &&
+    times_misaligned_ = runner_.basis() == Basis::Measured && !follows_siblings_ &&
                         options.trials.value_or(kMaxI64) >= kTrialsOfATurn;
     settings_.model = options.model;
     settings_.deadline = budget_.until(1).deadline;
@@ -55,7 +57,7 @@ class Tuner {
                           .explores = runner_.basis() == Basis::Measured};
     // Many shapes lend each other their winners, so each needs a smaller start.
     if (grid_.cells.size() > 1) settings_.strategy.draws /= 2;
-    const size_t searches = std::max(at_once, std::min(threads_, grid_.cells.size()));
+    const size_t searches = at_once * std::min(threads_, grid_.cells.size());
     if (runner_.basis() == Basis::Measured)
       settings_.batch =
           std::clamp<size_t>(4 * static_cast<size_t>(context.compilers.size()) / searches, 4, 16);
@@ -71,11 +73,11 @@ class Tuner {
     } else {
       if (general_) runner_.builder().compile(runner_.builder().generate(general_->usual()));
       const auto allowance = [&](double from, double share) {
-        return follows_siblings() ? budget_.following_siblings(from, share) : budget_.until(share);
+        return follows_siblings_ ? budget_.following_siblings(from, share) : budget_.until(share);
       };
       buckets.explore(allowance(0, kExploringShare));
       buckets.refine(allowance(kExploringShare, 1));
-      outcome.followed_siblings = follows_siblings();
+      outcome.followed_siblings = follows_siblings_;
     }
     std::vector<Region> regions = regions_of(workload_, grid_, buckets, order_, runner_);
     if (!workload_.ordered_sum)
@@ -94,12 +96,6 @@ class Tuner {
   }
 
  private:
-  /// An invariant workload's order of summation is its own, so its siblings are no guide.
-  bool follows_siblings() const {
-    return warm_start_.has_siblings() && budget_.may_stop_early() &&
-           !workload_.signature.is_invariant();
-  }
-
   void warn(const std::string& message) const {
     context_.progress.warn(fmt::format("{}: {}", workload_.name, message));
   }
@@ -262,6 +258,7 @@ class Tuner {
   TrialRunner runner_;
   Budget budget_;
   WarmStart warm_start_;
+  bool follows_siblings_;
   size_t threads_;
   std::optional<Space> general_;  ///< No one kernel keeps a prescribed order at every shape.
   i64 most_bytes_;
@@ -272,6 +269,11 @@ class Tuner {
 };
 
 }  // namespace
+
+bool may_follow_siblings(const Workload& workload, const TuneOptions& options) {
+  // An invariant workload's order of summation is its own, so its siblings are no guide.
+  return !options.trials && !workload.signature.is_invariant();
+}
 
 size_t searches_at_once(const CompilePool& compilers) {
   return std::clamp<size_t>(compilers.size() / 2, 1, MeasureClient::kBenchmarks - 2);

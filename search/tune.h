@@ -28,6 +28,12 @@ struct Outcome {
   std::shared_ptr<const Table> winners = {};  ///< Without cubins, and only for a family's member.
 };
 
+/// So many later members of families with dims share a GPU, and its searches between them.
+inline constexpr size_t kFollowersAtOnce = 3;
+
+/// Whether it may start from the winners of its family's other members, and stop early.
+bool may_follow_siblings(const Workload& workload, const TuneOptions& options);
+
 /// The most searches that should share one GPU.
 size_t searches_at_once(const CompilePool& compilers);
 

@@ -130,6 +130,10 @@ void MeasureClient::open() {
   has_reference_ = false;
 }
 
+void MeasureClient::await_reference() const {
+  for (const auto& [name, compiling] : reference_) compiling.wait();
+}
+
 void MeasureClient::set_up(const Workload& workload, const Point& point, i64 shift, bool timed) {
   const Message benchmark = {{"name", workload.name},
                              {"definition", workload.definition},

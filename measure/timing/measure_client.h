@@ -51,6 +51,8 @@ class MeasureClient {
   MeasureClient(Settings settings, CompilePool& compilers);
 
   const Target& target() const { return target_; }
+  /// Returns once the reference's kernels have compiled.
+  void await_reference() const;
   /// Throws only for what is not the kernels' fault, such as a GPU out of memory.
   Measurement measure(const Workload& workload, const Experiment& experiment);
 
