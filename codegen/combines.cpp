@@ -19,7 +19,8 @@ class CombineWriter {
 
   void operator()(combine::Cluster /*how*/) const {
     code_.line("if (!combine_cluster<Team, {}, {}, {}>({})) return;", context_.blocks_per_row(),
-               step_.sweep == 0, step_.broadcast, operands());
+               step_.sweep == 0 && context_.flow.sweeps()[0].scans.empty(), step_.broadcast,
+               operands());
   }
 
   void operator()(const combine::LastBlock& how) const {
@@ -73,6 +74,7 @@ void write_early_introductions(KernelContext& context) {
   if (!holds<combine::Cluster>(context.kernel.combine)) return;
   std::vector<i64> scratch;
   for (const auto& [sweep, offset] : context.shared.combines) scratch.push_back(offset);
+  if (context.kernel.has_scans()) scratch.push_back(context.shared.totals);
   context.module.include(Extra::Cluster);
   context.code.line("join_cluster({});", fmt::join(scratch, ", "));
 }

@@ -22,6 +22,23 @@ std::string first_slot(KernelContext& context, ValueId scan, const scans::LookBa
                      context.module.spell(earlier), context.blocks_per_row(), tree.per_block);
 }
 
+/// The prelude's object that knows what precedes a block's first tile.
+struct Earlier {
+  std::string type = "WholeRows";
+  std::string members = {};
+};
+
+Earlier earlier_tiles(KernelContext& context, ValueId scan) {
+  if (const auto* tree = std::get_if<scans::LookBack>(&context.kernel.scans)) {
+    return {fmt::format("LookBack<{}, {}>", tree->radix, tree->per_block),
+            first_slot(context, scan, *tree) + ", u32(block_y)"};
+  }
+  if (!holds<scans::AcrossCluster>(context.kernel.scans)) return {};
+  return {fmt::format("EarlierPeers<{}, {}>", context.blocks_per_row(),
+                      !context.flow.sweeps()[0].scans.empty()),
+          fmt::format("shared_at<u8>({})", context.shared.totals)};
+}
+
 }  // namespace
 
 void write_turn(KernelContext& context, const scans::LookBack& tree) {
@@ -41,14 +58,11 @@ void declare_scanner(KernelContext& context, ValueId scan) {
     context.module.include(extra);
   const Kernel& kernel = context.kernel;
   const Value& value = context.schedule.values[scan];
-  const auto* tree = std::get_if<scans::LookBack>(&kernel.scans);
-  context.code.line(
-      "Scan<Team, {}, {}, {}, {}, {}> {}{{{{{}}}{}}};", spell_reducer(context.schedule, value),
-      kernel.kept.unroll, kernel.kept.vector, exchange_bytes(kernel, value),
-      tree != nullptr ? fmt::format("LookBack<{}, {}>", tree->radix, tree->per_block) : "WholeRows",
-      scanner(context, scan), exchange_scratch(context, scan),
-      tree != nullptr ? fmt::format(", {{{}, u32(block_y)}}", first_slot(context, scan, *tree))
-                      : "");
+  const Earlier earlier = earlier_tiles(context, scan);
+  context.code.line("Scan<Team, {}, {}, {}, {}, {}> {}{{{{{}}}, {{{}}}}};",
+                    spell_reducer(context.schedule, value), kernel.kept.unroll, kernel.kept.vector,
+                    exchange_bytes(kernel, value), earlier.type, scanner(context, scan),
+                    exchange_scratch(context, scan), earlier.members);
 }
 
 void declare_list(KernelContext& context, ValueId list) {

@@ -144,9 +144,16 @@ void declare_and_load(KernelContext& context, const std::vector<ValueId>& loads,
 
 void write_prefetch(KernelContext& context, ValueId load, const TileSpan& span) {
   const Value& value = context.schedule.values[load];
-  for_each_vector(context, load, span, [&] {
+  const Access access = context.access(value.buffer, value.index[0], span);
+  const auto ask = [&](Within within) {
     context.code.line("prefetch({});",
-                      in_global(context, value.buffer, value.index[0], span, Within::Start));
+                      in_global(context, value.buffer, value.index[0], span, within));
+  };
+  for_each_vector(context, load, span, [&] {
+    if (access.contiguous || access.run == 1)
+      ask(Within::Start);
+    else
+      for_each_run(context, access, [&](const std::string&) { ask(Within::Element); });
   });
 }
 

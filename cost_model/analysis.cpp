@@ -233,6 +233,7 @@ class Analyser {
 
   void add_scan() {
     add_exchanges(steps_, vectors_ * static_cast<double>(kernel_.kept.vector));
+    if (holds<scans::AcrossCluster>(kernel_.scans)) chain_us_ += 0.6;
     const auto* tree = std::get_if<scans::LookBack>(&kernel_.scans);
     if (tree == nullptr) return;
     const auto radix = static_cast<double>(tree->radix);

@@ -90,6 +90,9 @@ void size_list(Schedule& schedule, size_t k, Chooser& choose);
 /// vectors.
 void flat_tile(Schedule& schedule, size_t k, Chooser& choose);
 
+/// Spreads a scanned row over a cluster, for rows that are few but fit in its registers.
+void scan_cluster(Schedule& schedule, size_t k, Chooser& choose);
+
 /// Gives each tile of a scanned row a block, for shapes with too few rows to fill the GPU.
 void look_back(Schedule& schedule, size_t k, Chooser& choose);
 

@@ -30,7 +30,7 @@ constexpr std::array<ProgramRule, 9> kProgramRules = {{
     {"ProtectInPlace", protect_in_place},
     {"AlignIterSpace", align_iter_space},
 }};
-constexpr std::array<KernelRule, 18> kKernelRules = {{
+constexpr std::array<KernelRule, 19> kKernelRules = {{
     {"DeferInnerAxis", defer_inner_axis},
     {"CrossAxes", cross_axes},
     {"StripMine", strip_mine},
@@ -41,6 +41,7 @@ constexpr std::array<KernelRule, 18> kKernelRules = {{
     {"AutoBind", auto_bind},
     {"SizeList", size_list},
     {"FlatTile", flat_tile},
+    {"ScanCluster", scan_cluster},
     {"LookBack", look_back},
     {"GridSplit", grid_split},
     {"CacheRow", cache_row},

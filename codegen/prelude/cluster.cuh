@@ -52,4 +52,32 @@ DEV bool combine_cluster(Array<State, N>& states, State* scratch) {
   return true;
 }
 
+/// For a scan of which each block has one tile. `First` is as above.
+template <int Blocks, bool First> struct EarlierPeers {
+  u8* scratch;
+
+  template <class Team, class Op, class T, int C, class Threads>
+  DEV Array<T, C> before(Array<T, C> own, Threads&) const {
+    constexpr int kSlots = C * Team::kRows;
+    const int block = blockIdx.y;
+    T* const totals = reinterpret_cast<T*>(scratch) + Team::row();
+    u64* const mbarrier = mbarrier_of(scratch);
+    if (First) cluster_await_peers();
+    for (int peer = block + 1 + Team::lane(); peer < Blocks; peer += Team::kLanes) {
+      UNROLL for (int c = 0; c < C; ++c)
+        post(own[c], totals + block * kSlots + c * Team::kRows, mbarrier, peer);
+    }
+    if (Team::thread() == 0) mbarrier_expect_tx(mbarrier, block * kSlots * sizeof(T));
+    mbarrier_wait(mbarrier);
+    Array<T, C> earlier;
+    UNROLL for (int c = 0; c < C; ++c) {
+      earlier[c] = Op::template identity<T>();
+      UNROLL for (int peer = 0; peer < Blocks - 1; ++peer)
+        if (peer < block)
+          earlier[c] = Op::apply(earlier[c], totals[peer * kSlots + c * Team::kRows]);
+    }
+    return earlier;
+  }
+};
+
 }  // namespace rt

@@ -189,6 +189,9 @@ namespace scans {
 struct None {};
 /// One block takes the tiles in order, and carries their total along.
 struct InBlock {};
+/// Each tile has a block of one cluster, which hands its total to the later ones. The row may so
+/// stay in registers for other sweeps.
+struct AcrossCluster {};
 /// Each tile has a block, which posts its total and adds up earlier ones in a fixed tree. Tiles are
 /// handed out by ticket, so a block waits only for those that have started.
 struct LookBack {
@@ -197,7 +200,7 @@ struct LookBack {
   i64 radix = 0;       ///< Of the tree.
 };
 }  // namespace scans
-using Scans = std::variant<scans::None, scans::InBlock, scans::LookBack>;
+using Scans = std::variant<scans::None, scans::InBlock, scans::AcrossCluster, scans::LookBack>;
 
 /// How a kernel runs in the launch of the one before it.
 namespace sharing {

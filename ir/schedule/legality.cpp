@@ -16,6 +16,12 @@ bool has_one_run_a_thread(const Schedule& schedule, const Kernel& kernel) {
                       kept.axes.back().id);
 }
 
+size_t scan_count(const Dataflow& flow) {
+  size_t count = 0;
+  for (const Sweep& sweep : flow.sweeps()) count += sweep.scans.size();
+  return count;
+}
+
 }  // namespace
 
 std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow) {
@@ -35,6 +41,7 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
   const bool selects = kernel.ranking.has_value();
   const bool second_kernel = holds<combine::SecondKernel>(kernel.combine);
   const bool looks_back = holds<scans::LookBack>(kernel.scans);
+  const bool scans_cluster = holds<scans::AcrossCluster>(kernel.scans);
   const bool runs = kernel.longest_run.has_value();
 
   const std::pair<bool, const char*> conflicts[] = {
@@ -59,7 +66,9 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
        "the loads begin before their mask is known"},
       {kernel.sweeps_in_step() && tiered, "a row's threads must take its tiles together"},
       {kernel.has_scans() && kernel.is_peeled(), "a scan takes its elements in order"},
-      {kernel.has_scans() && split && !looks_back, "a scan crosses blocks only by looking back"},
+      {holds<scans::InBlock>(kernel.scans) && split, "the scan stays within a block"},
+      {scans_cluster && (scan_count(flow) > 1 || kernel.kept.unroll > 1),
+       "a cluster's blocks hand on their totals only once"},
       {looks_back && (flow.sweeps().size() > 1 || selects || flat), "a block must own its rows"},
       {looks_back && kernel.kept.unroll > 1, "a thread takes several tiles of rows"},
       {selects && split && !second_kernel, "only a second kernel can merge lists"},

@@ -49,6 +49,12 @@ class SharedAllocator {
   void add_exchanges() {
     std::vector<ValueId> reductions = scans_of(schedule_, kernel_);
     if (holds<scans::LookBack>(kernel_.scans)) layout_.ticket = reserve_fixed(4);
+    if (holds<scans::AcrossCluster>(kernel_.scans)) {
+      const i64 totals = kernel_.swept.grid.constant_term() * kernel_.kept.span();
+      layout_.totals =
+          kVectorBytes +  // An mbarrier comes first.
+          reserve_fixed(kVectorBytes + totals * size_of(schedule_.values[reductions[0]].type));
+    }
     if (kernel_.ranking) {
       const Value& list = schedule_.values[reductions.emplace_back(list_of(schedule_, kernel_))];
       layout_.lists = reserve_fixed(kernel_.kept.threads * kernel_.ranking->room *

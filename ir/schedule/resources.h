@@ -15,6 +15,7 @@ struct SharedLayout {
   std::map<ValueId, i64> exchanges;
   i64 lists = 0;                    ///< Those of a TopK, one for each of the block's rows.
   i64 bins = 0;                     ///< Their histograms.
+  i64 totals = 0;                   ///< Those that a scan gets from a cluster's earlier blocks.
   i64 ticket = 0;                   ///< Of a block that looks back.
   std::map<ValueId, Expr> loads;    ///< The block's tiles, or each thread's own.
   std::map<BufferId, Expr> stores;  ///< The block's tiles.

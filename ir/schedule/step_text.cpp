@@ -40,8 +40,7 @@ class StepPrinter {
     const Sweep& work = lowered_.work_of(step);
     std::vector<std::string> parts = {
         list("read", streamed), list("gather vectors of", step.vector_gathers),
-        list(looks_back() ? "look back and scan" : "scan", work.scans),
-        list("update", work.reductions), list("write", work.stores)};
+        list(scanning(), work.scans), list("update", work.reductions), list("write", work.stores)};
     std::erase(parts, "");
     return fmt::format("sweep{}: {}", step.backwards ? " backwards" : "", fmt::join(parts, "; "));
   }
@@ -76,7 +75,12 @@ class StepPrinter {
       steps.push_back(fmt::format("{} {}", step.count, kNames[static_cast<int>(step.across)]));
     return steps.empty() ? "fold nothing" : fmt::format("fold {}", fmt::join(steps, " x "));
   }
-  bool looks_back() const { return holds<scans::LookBack>(lowered_.kernel.scans); }
+  const char* scanning() const {
+    const Scans& how = lowered_.kernel.scans;
+    return holds<scans::LookBack>(how)        ? "look back and scan"
+           : holds<scans::AcrossCluster>(how) ? "scan across the cluster"
+                                              : "scan";
+  }
   std::string tiles() const {
     return lowered_.kernel.staging == Staging::FlatTile ? "flat tiles of" : "crossed tiles of";
   }
@@ -151,6 +155,7 @@ std::string summation_order(const LoweredKernel& lowered) {
   }
   if (const auto* tree = std::get_if<scans::LookBack>(&kernel.scans))
     order += fmt::format(" look back by {}", tree->radix);
+  if (holds<scans::AcrossCluster>(kernel.scans)) order += " across a cluster";
   if (kernel.folding == Folding::Compensated) order += " compensated";
   return order.empty() ? "" : fmt::format("[{}{}]", kernel.name, order);
 }

@@ -206,7 +206,7 @@ class GridSplitter {
 
 void grid_split(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
-  if (kernel.has_scans() || kernel.longest_run) return;  // LookBack and CutRuns spread those.
+  if (kernel.has_scans() || kernel.longest_run) return;  // Other rules spread those.
   if (kernel.follows()) return;
   if (!Dataflow(schedule, kernel).reductions(Level::Row).empty()) {
     GridSplitter(schedule, k, choose).run();

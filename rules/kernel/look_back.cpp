@@ -10,6 +10,7 @@ namespace {
 
 std::string objection_to_looking_back(const Schedule& schedule, Kernel kernel) {
   if (!kernel.has_scans()) return "it has no scan";
+  if (holds<scans::AcrossCluster>(kernel.scans)) return "a cluster has the row";
   if (schedule.domain.highest(kernel.swept.tiles()) < 2) return "one tile covers the row";
   kernel.scans = scans::LookBack{};
   return illegality(schedule, kernel, Dataflow(schedule, kernel));

@@ -63,8 +63,9 @@ void reduction_factoring(Schedule& schedule, size_t k, Chooser& choose) {
   std::vector<i64> unrolls = {1, 2, 3, 4, 6, 8, 16, to_cover};
   std::erase_if(unrolls, [&](i64 unroll) { return unroll > std::min(to_cover, limit); });
   const i64 streams = std::max<i64>(1, std::ssize(Dataflow(schedule, kernel).loads()));
-  const i64 in_flight =
-      (kernel.kept.vector * swept.vector == 1 ? 8 : 4) / (streams > 2 ? streams / 2 : 1);
+  const i64 loads_a_vector = kernel.has_scans() && kernel.kept_fastest() ? swept.vector : 1;
+  const i64 in_flight = (kernel.kept.vector * swept.vector == 1 ? 8 : 4) /
+                        (streams > 2 ? streams / 2 : 1) / loads_a_vector;
   swept.unroll =
       choose.number("reduce_inner_num", unrolls, to_cover <= 2 * in_flight ? to_cover : in_flight);
   if (swept.unroll > limit)

@@ -3,6 +3,7 @@
 
 #include "ir/schedule/access.h"
 #include "ir/schedule/legality.h"
+#include "rules/kernel/tiling_limits.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
 
@@ -229,6 +230,16 @@ class Vectorizer {
   int size_;
 };
 
+/// A thread that scans neighbouring places of its columns needs one exchange for them all.
+void lengthen_column_scan(const Domain& domain, Kernel& kernel, Chooser& choose) {
+  constexpr i64 kLongest = 16;
+  Loop& swept = kernel.swept;
+  std::vector<i64> lengths =
+      powers_of_two(1, std::min(kLongest, kMaxElementsPerThread / 2 / kernel.kept.vector));
+  std::erase_if(lengths, [&](i64 n) { return !domain.divides(n, swept.axes.back().extent); });
+  if (lengths.size() > 1) swept.vector = choose.new_number("scan_run_num", lengths, kLongest / 2);
+}
+
 }  // namespace
 
 void vectorize(Schedule& schedule, size_t k, Chooser& choose) {
@@ -239,6 +250,8 @@ void vectorize(Schedule& schedule, size_t k, Chooser& choose) {
              main_stream(schedule, kernel)
                  .value_or(Address{kernel.stores[0].buffer, kernel.stores[0].index[0]}))
       .run(choose);
+  if (kernel.has_scans() && kernel.kept_fastest() && kernel.swept.vector == 1)
+    lengthen_column_scan(schedule.domain, kernel, choose);
 }
 
 }  // namespace redtune

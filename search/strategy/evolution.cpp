@@ -38,6 +38,21 @@ std::vector<Observation> family_leaders(std::vector<Observation> pool) {
   return pool;
 }
 
+/// Takes about half of `other`'s decisions. With `by_kernel` those of a kernel stay together, so
+/// that kernels which were improved in different trials come into one.
+Config crossed(Config child, const Config& other, bool by_kernel, Random& random) {
+  const auto kernel_of = [](const std::string& name) { return name.substr(0, name.find('.') + 1); };
+  by_kernel &= std::ranges::any_of(
+      other, [&](const auto& decision) { return !kernel_of(decision.first).empty(); });
+  std::map<std::string, bool> taken;
+  for (const auto& [name, choice] : other) {
+    const bool heads = pick(random, 2) == 0;
+    if (taken.try_emplace(by_kernel ? kernel_of(name) : name, heads).first->second)
+      child[name] = choice;
+  }
+  return child;
+}
+
 }  // namespace
 
 void Evolution::add(std::optional<Proposal> proposal) {
@@ -74,11 +89,8 @@ void Evolution::breed(std::span<const Observation> tried) {
     const auto mate = [&] {
       return parents[pick(random_, std::min(kMates, parents.size()))].config;
     };
-    Config child = *mate();
-    for (const auto& [name, choice] : *mate()) {
-      if (pick(random_, 2) == 0) child[name] = choice;
-    }
-    add(source_.nearest(child));
+    const Config* const first = mate();
+    add(source_.nearest(crossed(*first, *mate(), i % 2 == 0, random_)));
   }
   std::erase_if(parents, [&](const Observation& sample) {
     return mutated_.contains(fingerprint(*sample.config));

@@ -131,9 +131,9 @@ TEST_P(Ordered, ANanReachesNoEarlierPlaceOfAScan) {
   const Workload w = workload("x: f32[9000]", "y = cumsum(x)");
   Numbers x(9000, 1);
   x[8190] = std::nan("");
-  for (const char* look_back : {"no", "yes"}) {
-    const Numbers y =
-        rig().run(w, {{"x", x}}, {{"look_back", look_back}, {"tree_reduce_num", 64}}).at("y");
+  for (const auto& [how, choice] :
+       {std::pair("look_back", "no"), {"look_back", "yes"}, {"scan_cluster", "yes"}}) {
+    const Numbers y = rig().run(w, {{"x", x}}, {{how, choice}, {"tree_reduce_num", 64}}).at("y");
     EXPECT_EQ(Numbers(y.begin(), y.begin() + 8190), counting(8190, 1));
     EXPECT_THAT(Numbers(y.begin() + 8190, y.end()), Each(IsNan()));
   }
