@@ -132,6 +132,15 @@ void Placement::walk_tiles(const WriteTile& write_tile, i64 skipped) {
   const bool counted =
       kernel_.staging == Staging::Stash || holds<registers::Tiered>(kernel_.registers);
   code_.line("Index first = {}{};", after(skipped), counted ? ", step = 0" : "");
+  if (kernel_.ranking && !fills_whole_tiles()) {
+    // A list's code is so long that a second copy, for full tiles, would double the compile.
+    const auto loop =
+        code_.block(fmt::format("NO_UNROLL for (; {} < vectors; first += {}{})", leading_vector(),
+                                stride(), counted ? ", ++step" : ""));
+    write_live();
+    write_tile(context_.body(TileSpan::Kind::Partial));
+    return;
+  }
   {
     const Expr further =
         kernel_.sweeps_in_step() ? swept_.tile() - 1 : vectors_to(kernel_, swept_.unroll - 1);

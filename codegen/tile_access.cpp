@@ -131,8 +131,9 @@ void write_loads(KernelContext& context, const std::vector<ValueId>& loads, cons
 void declare_loads(KernelContext& context, const std::vector<ValueId>& loads,
                    const TileSpan& span) {
   for (const ValueId id : loads) {
+    const bool read_if_unloaded = context.lowered.masks.contains(id) || context.kernel.ranking;
     context.code.line("{} {}{};", packs_type(context, id, span), context.packs(id, span, false),
-                      context.lowered.masks.contains(id) ? "{}" : "");
+                      read_if_unloaded ? "{}" : "");
   }
 }
 

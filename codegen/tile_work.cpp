@@ -46,7 +46,7 @@ class TileWriter {
     }
     if (!collected_.empty() || !sweep_.stores.empty() || !columns_.empty()) {
       const auto vectors = code_.repeat('u', span_.unroll);
-      const auto live = code_.when(span_.guard());
+      const auto live = code_.when(computes_past_the_end() ? "" : span_.guard());
       write_gathers(sweep_.gathers);
       write_groups();
       write_vector();
@@ -59,6 +59,16 @@ class TileWriter {
   }
 
  private:
+  /// A list looks at its tile several times. Where a guard hides how the indices came about, each
+  /// of them takes a register.
+  bool computes_past_the_end() const {
+    const auto is_gather = [&](ValueId id) {
+      return values_[id].kind == Kind::Load && !values_[id].operands.empty();
+    };
+    return context_.kernel.ranking && sweep_.stores.empty() && sweep_.scans.empty() &&
+           std::ranges::none_of(sweep_.values, is_gather);
+  }
+
   void take_tiles(std::span<const ValueId> reductions, const std::string& condition) {
     if (reductions.empty()) return;
     const auto any = code_.when(condition);

@@ -2,6 +2,7 @@
 #pragma once
 
 #define DEV inline
+#define OUT_OF_LINE
 #define KERNEL(...) static void
 #define UNROLL
 #define UNROLL_BY_4

@@ -2,6 +2,7 @@
 #pragma once
 
 #define DEV __device__ __forceinline__
+#define OUT_OF_LINE __device__ __noinline__
 #define KERNEL(...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void
 #define UNROLL _Pragma("unroll")
 #define UNROLL_BY_4 _Pragma("unroll 4")

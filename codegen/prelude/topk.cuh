@@ -16,6 +16,11 @@ template <class Team, class K, class I, int Count, int Room, int BinsPerLane, in
 struct TopK {
   using Item = Entry<K, I>;
   using Counter = Histogram<Team, BinsPerLane, HalfBytes>;
+  struct Progress {
+    Item bound;
+    int used;
+  };
+
   Item* list;
   Counter histogram;
   Item bound = {};
@@ -60,7 +65,7 @@ struct TopK {
       Item waiting[kVectors * kWidth], *next = waiting;
       passing([&](const Item& item) { *next++ = item; });
       rises |= started && threads().any(place.total > Room);
-      make_room_for(waiting, count);
+      keep_at_most(Count + Count / 2, waiting, count);
     } else {
       Item* next = list + used + place.before;
       passing([&](const Item& item) { *next++ = item; });
@@ -139,12 +144,7 @@ struct TopK {
     };
   }
 
-  /// Raises the bound until at most `most` of the listed and the `others` beat it, and drops the
-  /// listed ones that do not.
-  template <class Items> DEV void keep_at_most(int most, const Items& others) {
-    const auto listed = contenders(list, Team::lane(), used, Team::kLanes);
-    const auto all = [&](auto visit) { listed(visit), others(visit); };
-    narrow_down([&](auto visit) { all([&](const Item& item) { visit(item.key); }); }, all, most);
+  DEV void drop_the_beaten() {
     int kept = 0;
     NO_UNROLL for (int first = 0; threads().any(first < used); first += Team::kLanes) {
       const Item item = first + Team::lane() < used ? list[first + Team::lane()] : Item{};
@@ -156,23 +156,36 @@ struct TopK {
     used = kept;
   }
 
-  DEV void make_room_for(const Item* waiting, int count) {
-    threads().sync();
-    keep_at_most(Count + Count / 2, contenders(waiting, 0, count, 1));
-    const auto left = contenders(waiting, 0, count, 1);
+  /// Keeps at most `most` of the listed and of each thread's `waiting` ones, the best among them.
+  /// It is seldom needed, and compiled once.
+  static OUT_OF_LINE Progress cut_down(TopK self, int most, const Item* waiting, int count) {
+    self.threads().sync();
+    const auto listed = self.contenders(self.list, Team::lane(), self.used, Team::kLanes);
+    const auto all = [&, others = self.contenders(waiting, 0, count, 1)](auto visit) {
+      listed(visit), others(visit);
+    };
+    self.narrow_down([&](auto visit) { all([&](const Item& item) { visit(item.key); }); }, all,
+                     most);
+    self.drop_the_beaten();
+
+    const auto left = self.contenders(waiting, 0, count, 1);
     int own = 0;
     left([&](const Item&) { ++own; });
-    Prefix<int> place = threads().places_for(own);
-    left([&](const Item& item) { list[used + place.before++] = item; });
-    used += place.total;
+    Prefix<int> place = self.threads().places_for(own);
+    left([&](const Item& item) { self.list[self.used + place.before++] = item; });
+    self.threads().sync();
+    return {self.bound, self.used + place.total};
+  }
+
+  DEV void keep_at_most(int most, const Item* waiting = nullptr, int count = 0) {
+    const Progress after = cut_down(*this, most, waiting, count);
+    bound = after.bound, used = after.used;
   }
 
   /// Shows the list to all threads. One that is longer than `limit` is cut down to `most` first.
   DEV void trim(int limit, int most) {
-    threads().sync();
-    if (!threads().any(used > limit)) return;
-    keep_at_most(most, [](auto) {});
-    threads().sync();
+    if (threads().any(used > limit)) keep_at_most(most);
+    else threads().sync();
   }
 };
 
