@@ -49,39 +49,15 @@ void add_shared_launch(const Schedule& schedule, std::span<const Kernel> kernels
   module.add_kernel(std::move(launch), std::nullopt, code.text());
 }
 
-/// Gives places in shared memory, from `start` on, to the temporaries that no later launch reads.
-/// Returns where those end.
-i64 keep_on_chip(const Schedule& schedule, std::span<const Kernel> kernels, i64 start,
-                 Module& module) {
-  constexpr i64 kMostBytes = 32 << 10;
-  std::set<BufferId> read_later;
-  for (const Kernel& later : std::span(&kernels.back() + 1, &schedule.kernels.back() + 1)) {
-    for (const ValueId id : schedule.values_of(later, Value::Kind::Load))
-      read_later.insert(schedule.values[id].buffer);
-  }
-  for (const Kernel& kernel : kernels) {
-    for (const Store& store : kernel.stores) {
-      const DType type = schedule.buffers[store.buffer].type;
-      const std::optional<i64> elements = elements_of_block(schedule, kernel, store.buffer);
-      if (schedule.argument(store.buffer) != nullptr || read_later.contains(store.buffer) ||
-          !elements || *elements > (kMostBytes - start) / size_of(type))
-        continue;
-      module.place(store.buffer,
-                   fmt::format("own_stretch<{}, {}>({})", name_of(type), *elements, start));
-      start += round_up(*elements * size_of(type), kVectorBytes) + kVectorBytes;
-    }
-  }
-  return start;
-}
-
 void add_chained_launch(const Schedule& schedule, std::span<const Kernel> kernels, Module& module) {
   Launch launch{kernels[0].name, kernels[0].kept.grid, 1, static_cast<int>(kernels[0].threads())};
-  i64 scratch = 0;
-  for (const Kernel& kernel : kernels) {
-    const Expr bytes = shared_layout(lower_kernel(schedule, kernel)).bytes;
-    scratch = std::max(scratch, round_up(schedule.domain.highest(bytes), kVectorBytes));
+  const ChainLayout layout = chain_layout(schedule, kernels);
+  launch.shared_bytes = launch.max_shared_bytes = layout.bytes;
+  for (const auto& [buffer, place] : layout.temporaries) {
+    module.place(buffer,
+                 fmt::format("own_stretch<{}, {}>({})", name_of(schedule.buffers[buffer].type),
+                             place.elements, place.offset));
   }
-  launch.shared_bytes = launch.max_shared_bytes = keep_on_chip(schedule, kernels, scratch, module);
   module.include(Extra::SharedLaunch);
   Code code;
   for (const Kernel& kernel : kernels) {

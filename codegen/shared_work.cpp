@@ -72,6 +72,11 @@ void declare_list(KernelContext& context, ValueId list) {
   const Value& value = context.schedule.values[list];
   const std::string types = fmt::format("{}, {}", name_of(value.type),
                                         name_of(context.schedule.values[value.operands[1]].type));
+  if (ranking.by_rounds) {
+    context.code.line("TopByRounds<Team, {0}, {1}> {2}(shared_at<Entry<{0}>>({3}));", types,
+                      ranking.count, context.variable(list), context.shared.lists);
+    return;
+  }
   context.code.line(
       "TopK<Team, {0}, {1}, {2}, {3}, {4}> {5}(shared_at<Entry<{0}>>({6}), shared_at<int>({7}), "
       "{8});",

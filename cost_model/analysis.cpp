@@ -6,6 +6,7 @@
 #include "cost_model/streams.h"
 #include "ir/schedule/chains.h"
 #include "ir/schedule/resources.h"
+#include "ir/schedule/stretches.h"
 
 namespace redtune {
 namespace {
@@ -37,6 +38,15 @@ double instructions(const Value& value) {
   return value.kind == Value::Kind::Load ? 1 : 0;
 }
 
+/// Empty unless the kernel follows another, or is followed.
+ChainLayout chain_around(const Schedule& schedule, const Kernel& kernel) {
+  for (const std::span<const Kernel> launch : schedule.launches()) {
+    if (launch.back().follows() && launch.data() <= &kernel && &kernel <= &launch.back())
+      return chain_layout(schedule, launch);
+  }
+  return {};
+}
+
 class Analyser {
  public:
   explicit Analyser(const LoweredKernel& lowered)
@@ -45,6 +55,7 @@ class Analyser {
         target_(*schedule_.target),
         kernel_(lowered.kernel),
         flow_(lowered.flow),
+        on_chip_(chain_around(schedule_, kernel_)),
         clocks_per_us_(1000 * target_.clock_ghz),
         blocks_(at(kernel_.kept.grid) * at(kernel_.swept.grid)),
         row_steps_(steps(kernel_.kept)),
@@ -63,7 +74,7 @@ class Analyser {
     a.steps = steps_;
     a.row_steps = row_steps_;
     a.registers = static_cast<double>(estimate_registers(lowered_));
-    a.shared_bytes = at(shared_layout(lowered_).bytes);
+    a.shared_bytes = at(max(shared_layout(lowered_).bytes, on_chip_.bytes));
     a.resident_blocks = resident_blocks();
     concurrent_ = std::min(blocks_, a.resident_blocks * target_.sm_count);
     for (const Step& step : lowered_.steps) std::visit([&](const auto& each) { add(each); }, step);
@@ -168,14 +179,23 @@ class Analyser {
     return (0.15 * cached + 0.8 * (excess - cached)) / steps_;
   }
 
+  /// Whether the block has just touched it, in an earlier kernel of its launch.
+  bool is_at_hand(BufferId buffer) const {
+    if (!kernel_.follows()) return false;
+    const auto touches = [&](const Kernel& earlier) {
+      return reads(schedule_, earlier, buffer) ||
+             std::ranges::count(earlier.stores, buffer, &Store::buffer) > 0;
+    };
+    return std::ranges::any_of(
+        schedule_.launch_ending_with(&kernel_ - schedule_.kernels.data() - 1), touches);
+  }
+
   /// The same for what a sweep reads first.
   double share_read_once(ValueId load) const {
     constexpr double kUnmasked = 0.7;  // A guess, since it depends on the data.
-    const auto is_same = [&](ValueId id) {
-      return schedule_.values[id].buffer == schedule_.values[load].buffer;
-    };
-    if (holds<sharing::Dealt>(kernel_.sharing) &&
-        std::ranges::any_of(schedule_.values_of((&kernel_)[-1], Value::Kind::Load), is_same))
+    const BufferId buffer = schedule_.values[load].buffer;
+    if (is_at_hand(buffer)) return 0;
+    if (holds<sharing::Dealt>(kernel_.sharing) && reads(schedule_, (&kernel_)[-1], buffer))
       return 0.3;
     return lowered_.masks.contains(load) ? kUnmasked : 1;
   }
@@ -187,7 +207,8 @@ class Analyser {
       const bool held = from == SweepStep::From::Held;
       if ((again && held) || from == SweepStep::From::Start) continue;
       const Value& load = schedule_.values[id];
-      const bool cached = again || schedule_.argument(load.buffer) == nullptr ||
+      const bool cached = again || is_at_hand(load.buffer) ||
+                          schedule_.argument(load.buffer) == nullptr ||
                           (!flow_.varies_between_rows(id) && blocks_ > concurrent_);
       const double share = again ? share_read_twice() : share_read_once(id);
       const double bytes =
@@ -203,9 +224,13 @@ class Analyser {
       wait = std::max(std::min(wait, kL2LatencyUs), wait / static_cast<double>(tiers->ahead + 1)) *
              (1 - static_cast<double>(tiers->in_registers) / (steps_ + 1));
     chain_us_ += wait * (staged_ ? 1.3 : steps_);
-    for (const Store& store : sweep.stores)
-      add_written(add({store.buffer, store.index[0]}, 1.08,
-                      kernel_.staging == Staging::FlatTile ? Path::Shared : Path::Global));
+    for (const Store& store : sweep.stores) {
+      if (on_chip_.temporaries.contains(store.buffer))
+        add({store.buffer, store.index[0]}, 0, Path::Shared);
+      else
+        add_written(add({store.buffer, store.index[0]}, 1.08,
+                        kernel_.staging == Staging::FlatTile ? Path::Shared : Path::Global));
+    }
 
     double per_element = 0;
     for (const auto* ids : {&sweep.values, &sweep.reductions}) {
@@ -248,6 +273,11 @@ class Analyser {
     const Ranking ranking = kernel_.ranking.value_or(Ranking{});
     const auto lanes = static_cast<double>(kernel_.swept.threads);
     const auto count = static_cast<double>(ranking.count);
+    if (ranking.by_rounds) {
+      result_.instructions += count * 6 * vectors_ * static_cast<double>(kernel_.swept.vector);
+      add_exchanges(lanes == kWarpSize ? count / 2 : 2 * count, 1);
+      return;
+    }
     const double share = std::ceil(count / lanes);
     const double bounds =
         1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
@@ -281,7 +311,7 @@ class Analyser {
       const Value& load = schedule_.values[id];
       if (load.kind != Value::Kind::Load || load.operands.empty()) continue;
       const bool singly = std::ranges::count(step.vector_gathers, id) == 0;
-      const double share = is_probe(load) ? 0 : 1;
+      const double share = is_probe(load) || is_at_hand(load.buffer) ? 0 : 1;
       result_.needed_bytes +=
           share * add({load.buffer, load.index[0]}, share, singly ? Path::Singly : Path::Global);
       wait = kDramLatencyUs;
@@ -330,6 +360,7 @@ class Analyser {
   const Target& target_;
   const Kernel& kernel_;
   const Dataflow& flow_;
+  ChainLayout on_chip_;
   double clocks_per_us_;
   double blocks_;
   double row_steps_;

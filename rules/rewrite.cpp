@@ -152,9 +152,4 @@ void pass_states(Schedule& schedule, Kernel& first, Kernel& second, Level level,
   first.stores = std::move(remaining);
 }
 
-bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer) {
-  return std::ranges::any_of(schedule.values_of(kernel, Value::Kind::Load),
-                             [&](ValueId id) { return schedule.values[id].buffer == buffer; });
-}
-
 }  // namespace redtune

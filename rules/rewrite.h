@@ -63,6 +63,4 @@ void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, con
 void pass_states(Schedule& schedule, Kernel& first, Kernel& second, Level level, const Shape& shape,
                  const Shape& index);
 
-bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer);
-
 }  // namespace redtune

@@ -83,7 +83,7 @@ void bind_chains(Schedule& schedule, size_t k, Chooser& choose);
 /// Tiles the kept loop, and binds it to blocks and to the threads that remain.
 void auto_bind(Schedule& schedule, size_t k, Chooser& choose);
 
-/// Chooses how many candidates a TopK's list has room for.
+/// Chooses how a TopK fills its list, and how many candidates that has room for.
 void size_list(Schedule& schedule, size_t k, Chooser& choose);
 
 /// Passes a block's rows through shared memory as one aligned run, for rows that are not whole

@@ -11,6 +11,35 @@
 
 namespace rt {
 
+/// For a row that is one tile within a warp. Each round finds the best of those that are left.
+template <class Team, class K, class I, int Count> struct TopByRounds {
+  using Item = Entry<K, I>;
+  Item* list;
+
+  DEV explicit TopByRounds(Item* lists) : list(lists + Team::row() * Count) {}
+
+  template <class KeyTile, class IndexTile, class Live>
+  DEV void take(const KeyTile& keys, const IndexTile& indices, Live live) {
+    const typename Team::Warp lanes;
+    Item last;
+    UNROLL for (int rank = 0; rank < Count; ++rank) {
+      Item best;
+      UNROLL for (int u = 0; u < KeyTile::kSize; ++u) {
+        UNROLL for (int j = 0; j < KeyTile::Item::kSize; ++j) {
+          const Item item{keys[u][j], indices[u][j]};
+          if (live(u) && (rank == 0 || last.beats(item)) && item.beats(best)) best = item;
+        }
+      }
+      last.key = lanes.template fold<Extreme<true>>(best.key);
+      last.index =
+          lanes.template fold<Extreme<false>>(best.key == last.key ? best.index : highest<I>());
+      if (Team::lane() == 0) list[rank] = last;
+    }
+  }
+
+  DEV void sort() const { sync_warp(); }
+};
+
 /// `Room` is a power of two, and at least twice `Count`.
 template <class Team, class K, class I, int Count, int Room, int BinsPerLane, int HalfBytes>
 struct TopK {

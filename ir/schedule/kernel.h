@@ -213,6 +213,10 @@ struct Dealt {};
 struct Following {
   i64 rows = 0;
   i64 most_threads = 0;
+
+  i64 rows_at_once(i64 lanes) const {
+    return std::min(rows, floor_power_of_two(most_threads / lanes));
+  }
 };
 }  // namespace sharing
 using Sharing = std::variant<sharing::None, sharing::Dealt, sharing::Following>;
@@ -225,6 +229,8 @@ struct Ranking {
   Axis rank;
   i64 count = 0;  ///< The best so many are sure to be among the ranks.
   i64 room = 0;   ///< For candidates. When they no longer fit, the worst are dropped.
+  /// A warp holds the row, and finds one rank after the other. The list needs no other room.
+  bool by_rounds = false;
 
   i64 ranks() const { return rank.extent.constant_term(); }
   /// A list for a second kernel has spare ranks, and is in no order.

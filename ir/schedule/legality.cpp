@@ -71,6 +71,9 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
        "a cluster's blocks hand on their totals only once"},
       {looks_back && (flow.sweeps().size() > 1 || selects || flat), "a block must own its rows"},
       {looks_back && kernel.kept.unroll > 1, "a thread takes several tiles of rows"},
+      {selects && kernel.ranking->by_rounds &&
+           (split || kernel.swept.serial || kernel.is_peeled() || kernel.swept.threads > kWarpSize),
+       "the rounds need the whole row in one tile of a warp"},
       {selects && split && !second_kernel, "only a second kernel can merge lists"},
       {selects && split && flow.reductions(Level::Row).size() > 1,
        "a kernel that merges lists reduces nothing else"},

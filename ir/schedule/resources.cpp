@@ -60,8 +60,10 @@ class SharedAllocator {
       layout_.lists = reserve_fixed(kernel_.kept.threads * kernel_.ranking->room *
                                     state_bytes(schedule_, list));
       const i64 lanes = kernel_.swept.threads;
-      layout_.bins = reserve_fixed(kernel_.kept.threads *
-                                   (lanes * kernel_.ranking->bins_per_lane(lanes) + 4) * 4);
+      if (!kernel_.ranking->by_rounds) {
+        layout_.bins = reserve_fixed(kernel_.kept.threads *
+                                     (lanes * kernel_.ranking->bins_per_lane(lanes) + 4) * 4);
+      }
     }
     for (const ValueId id : reductions)
       layout_.exchanges[id] = reserve_fixed(2 * exchange_bytes(kernel_, schedule_.values[id]));

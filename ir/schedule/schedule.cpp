@@ -114,4 +114,9 @@ ValueId Schedule::ranked(ValueId reduction, int field, const Expr& rank) {
                      .index = {rank}});
 }
 
+bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer) {
+  return std::ranges::any_of(schedule.values_of(kernel, Value::Kind::Load),
+                             [&](ValueId id) { return schedule.values[id].buffer == buffer; });
+}
+
 }  // namespace redtune

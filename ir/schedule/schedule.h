@@ -94,4 +94,6 @@ struct Schedule {
   ValueId ranked(ValueId reduction, int field, const Expr& rank);
 };
 
+bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer);
+
 }  // namespace redtune

@@ -47,6 +47,7 @@ class StepPrinter {
 
   std::string operator()(const SortStep& /*step*/) const {
     const Ranking ranking = lowered_.kernel.ranking.value_or(Ranking{});
+    if (ranking.by_rounds) return fmt::format("show the best {}, found by rounds", ranking.count);
     return fmt::format("{} the best {} of up to {}", ranking.is_sorted() ? "sort" : "keep",
                        ranking.count, ranking.room);
   }

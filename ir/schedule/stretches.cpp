@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/schedule/resources.h"
+
 namespace redtune {
 
 std::optional<Stretch> stretch_of(const Schedule& schedule, const Kernel& kernel, BufferId buffer) {
@@ -32,6 +34,30 @@ std::optional<i64> elements_of_block(const Schedule& schedule, const Kernel& ker
   const std::optional<Stretch> stretch = stretch_of(schedule, kernel, buffer);
   if (!stretch || kernel.kept.span() % stretch->rows != 0) return std::nullopt;
   return kernel.kept.span() / stretch->rows * stretch->elements;
+}
+
+ChainLayout chain_layout(const Schedule& schedule, std::span<const Kernel> kernels) {
+  constexpr i64 kMostBytes = 32 << 10;
+  ChainLayout layout;
+  for (const Kernel& kernel : kernels) {
+    const Expr own = shared_layout(lower_kernel(schedule, kernel)).bytes;
+    layout.bytes = std::max(layout.bytes, round_up(schedule.domain.highest(own), kVectorBytes));
+  }
+  const std::span<const Kernel> later(&kernels.back() + 1, &schedule.kernels.back() + 1);
+  for (const Kernel& kernel : kernels) {
+    for (const Store& store : kernel.stores) {
+      const auto reads_it = [&](const Kernel& each) { return reads(schedule, each, store.buffer); };
+      if (schedule.argument(store.buffer) != nullptr || std::ranges::any_of(later, reads_it))
+        continue;
+      const i64 size = size_of(schedule.buffers[store.buffer].type);
+      const std::optional<i64> elements = elements_of_block(schedule, kernel, store.buffer);
+      if (!elements || *elements > (kMostBytes - layout.bytes) / size) continue;
+      layout.temporaries[store.buffer] = {layout.bytes, *elements};
+      // A stretch may begin anywhere in a vector.
+      layout.bytes += round_up(*elements * size, kVectorBytes) + kVectorBytes;
+    }
+  }
+  return layout;
 }
 
 }  // namespace redtune

@@ -1,5 +1,8 @@
-// Which part of a buffer each of a kernel's blocks touches. Offsets must be flat.
+// Which part of a buffer each of a kernel's blocks touches, and what can so stay in shared memory
+// for the kernels that follow it. Offsets must be flat.
 #pragma once
+
+#include <map>
 
 #include "ir/schedule/schedule.h"
 
@@ -16,5 +19,17 @@ std::optional<Stretch> stretch_of(const Schedule& schedule, const Kernel& kernel
 /// For a tiled kernel: the elements that each block has to itself. A single block has them all.
 std::optional<i64> elements_of_block(const Schedule& schedule, const Kernel& kernel,
                                      BufferId buffer);
+
+/// The shared memory of a launch whose kernels follow each other. They take turns at its start.
+struct ChainLayout {
+  struct Place {
+    i64 offset = 0;
+    i64 elements = 0;
+  };
+
+  std::map<BufferId, Place> temporaries;  ///< Those that fit, and that no later launch reads.
+  i64 bytes = 0;
+};
+ChainLayout chain_layout(const Schedule& schedule, std::span<const Kernel> kernels);
 
 }  // namespace redtune

@@ -41,13 +41,7 @@ Loop batch_of(const Kernel& kernel) {
 }
 
 void unroll_rows(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
-  constexpr i64 kMostRows = 8;
-  // Rows that peel differently would each need their own bounds.
-  const bool peels_alike = !moves_with(kernel.phase(), kernel.kept);
-  const i64 limit =
-      peels_alike && batch_of(kernel).axes.empty() && !kernel.ranking && !kernel.longest_run
-          ? std::clamp<i64>(kMaxElementsPerThread / kernel.elements_per_thread(), 1, kMostRows)
-          : 1;
+  const i64 limit = batch_of(kernel).axes.empty() ? most_rows_a_thread(kernel) : 1;
   const i64 useful = ceil_div(schedule.domain.highest(kernel.kept.vectors()), kernel.kept.threads);
   const bool plenty =
       schedule.domain.usually(kernel.kept.tiles()) >= 32 * i64{schedule.target->sm_count};
@@ -95,7 +89,10 @@ void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
 void auto_bind(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
   if (const auto* following = std::get_if<sharing::Following>(&kernel.sharing)) {
-    kernel.kept.threads = following->rows;
+    kernel.kept.threads = following->rows_at_once(kernel.swept.threads);
+    kernel.kept.unroll = following->rows / kernel.kept.threads;
+    if (kernel.kept.unroll > most_rows_a_thread(kernel))
+      throw Refusal("a thread cannot take {} of the block's rows", kernel.kept.unroll);
   } else {
     bind_threads(schedule, kernel, choose);
     unroll_rows(schedule, kernel, choose);

@@ -3,7 +3,6 @@
 
 #include "ir/schedule/stretches.h"
 #include "rules/kernel/tiling_limits.h"
-#include "rules/rewrite.h"
 #include "rules/rules.h"
 
 namespace redtune {
@@ -50,8 +49,7 @@ std::string objection_to_following(const Schedule& schedule, size_t k) {
   if (schedule.signature->is_invariant()) return "its order of summation would follow the shape";
   if (!owns_whole_rows(schedule.kernels[k - 1])) return "the blocks before it share their work";
   Kernel kernel = schedule.kernels[k];
-  if (kernel.kept_fastest() || kernel.group > 0 || kernel.has_stores(Level::Column) ||
-      kernel.longest_run)
+  if (kernel.kept_fastest() || kernel.has_stores(Level::Column) || kernel.longest_run)
     return "the rows already have a layout of their own";
   const auto is_in_place = [&](const Store& store) { return schedule.is_in_place(store.buffer); };
   if (std::ranges::any_of(kernel.stores, is_in_place))

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "rules/rewrite.h"
 #include "rules/rules.h"
 
 namespace redtune {

@@ -1,7 +1,7 @@
 // Bounds on unrolling. Beyond them kernels compile slowly and spill registers.
 #pragma once
 
-#include "ir/schedule/schedule.h"
+#include "ir/schedule/dataflow.h"
 
 namespace redtune {
 
@@ -13,6 +13,13 @@ inline constexpr i64 kMostListEntriesPerThread = 16;
 inline i64 max_swept_unroll(const Kernel& kernel) {
   return std::clamp<i64>(kMaxElementsPerThread * kernel.swept.unroll / kernel.elements_per_thread(),
                          1, kMaxUnroll);
+}
+
+inline i64 most_rows_a_thread(const Kernel& kernel) {
+  constexpr i64 kMostRows = 8;
+  // Rows that peel differently would each need their own bounds.
+  if (moves_with(kernel.phase(), kernel.kept) || kernel.ranking || kernel.longest_run) return 1;
+  return std::clamp<i64>(kMaxElementsPerThread / kernel.elements_per_thread(), 1, kMostRows);
 }
 
 /// A row's threads must hold a group, or a whole list, between them. A follower's rows must fill a
@@ -29,7 +36,9 @@ inline std::string objection_to_lanes(const Kernel& kernel, i64 lanes) {
   if (!is_power_of_two(lanes) && (kernel.kept_fastest() || lanes % kWarpSize != 0))
     return "it must be a power of two, or whole warps along a row";
   if (const auto* following = std::get_if<sharing::Following>(&kernel.sharing)) {
-    if (lanes * following->rows > following->most_threads) return "the block has fewer threads";
+    if (lanes > following->most_threads ||
+        following->rows > following->rows_at_once(lanes) * most_rows_a_thread(kernel))
+      return "the block has fewer threads";
     if (kernel.ranking && lanes > kWarpSize && following->rows > 1)
       return "a list that spans warps needs a block of its own";
   }

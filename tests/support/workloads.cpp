@@ -47,6 +47,7 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
   add(kernel.masked_loads == MaskedLoads::Skipped, "masked loads");
   add(holds<sharing::Dealt>(kernel.sharing), "shared launch");
   add(holds<scans::AcrossCluster>(kernel.scans), "scan across a cluster");
+  add(kernel.ranking && kernel.ranking->by_rounds, "list by rounds");
   add(kernel.follows(), "following");
   add(kernel.groups_in_vector() > 1, "groups in a vector");
   add(columns && kernel.swept.vector > 1 && kernel.swept.axes.size() > 1 &&
