@@ -194,7 +194,7 @@ class Analyser {
   double share_read_once(ValueId load) const {
     constexpr double kUnmasked = 0.7;  // A guess, since it depends on the data.
     const BufferId buffer = schedule_.values[load].buffer;
-    if (is_at_hand(buffer)) return 0;
+    if (is_at_hand(buffer)) return on_chip_.temporaries.contains(buffer) ? 0 : share_read_twice();
     if (holds<sharing::Dealt>(kernel_.sharing) && reads(schedule_, (&kernel_)[-1], buffer))
       return 0.3;
     return lowered_.masks.contains(load) ? kUnmasked : 1;

@@ -44,6 +44,17 @@ i64 rows_to_follow(const Schedule& schedule, size_t k) {
   return rows.size() == 1 ? *rows.begin() : 0;
 }
 
+/// Whether the two sweep the same rows of some input, as the sweeps of one kernel could.
+bool sweep_alike(const Schedule& schedule, const Kernel& a, const Kernel& b) {
+  const auto is_shared = [&](ValueId load) {
+    return schedule.argument(schedule.values[load].buffer) != nullptr &&
+           reads(schedule, b, schedule.values[load].buffer);
+  };
+  return a.kept.extent() == b.kept.extent() && a.swept.extent() == b.swept.extent() &&
+         a.group * b.group == 0 && !(a.ranking && b.ranking) &&
+         std::ranges::any_of(Dataflow(schedule, a).loads(), is_shared);
+}
+
 std::string objection_to_following(const Schedule& schedule, size_t k) {
   if (k == 0) return "it is the first kernel";
   if (schedule.signature->is_invariant()) return "its order of summation would follow the shape";
@@ -54,6 +65,7 @@ std::string objection_to_following(const Schedule& schedule, size_t k) {
   const auto is_in_place = [&](const Store& store) { return schedule.is_in_place(store.buffer); };
   if (std::ranges::any_of(kernel.stores, is_in_place))
     return "other blocks may still read what it replaces";
+  if (sweep_alike(schedule, kernel, schedule.kernels[k - 1])) return "`fuse` joins such kernels";
   const i64 rows = rows_to_follow(schedule, k);
   if (!is_power_of_two(rows)) return "it needs the results of other blocks";
   kernel.sharing = sharing::Following{rows, schedule.kernels[k - 1].threads()};
