@@ -181,7 +181,8 @@ bool KernelContext::is_inline(ValueId id) const {
 std::string KernelContext::use(ValueId id, const TileSpan& span) {
   const Value& value = schedule.values[id];
   if (is_vector_gather(id, span))
-    return fmt::format("{}[{}]", variable(id), element(access(value.buffer, value.index[0], span)));
+    return fmt::format("{}[{}][{}]", variable(id), counter("u", span.unroll),
+                       element(access(value.buffer, value.index[0], span)));
   if (!is_inline(id)) {
     const bool array =
         !flow.varies_in_row(id) && flow.varies_between_rows(id) && rows_per_thread() > 1;

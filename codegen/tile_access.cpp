@@ -158,18 +158,20 @@ void write_prefetch(KernelContext& context, ValueId load, const TileSpan& span) 
   });
 }
 
-void declare_gather(KernelContext& context, ValueId load, const TileSpan& span) {
-  const Value& value = context.schedule.values[load];
-  context.code.line("{} {}{{}};", pack_type(context, value, span), context.variable(load));
-}
-
 void write_gather(KernelContext& context, ValueId load, const TileSpan& span) {
+  Code& code = context.code;
   const Value& value = context.schedule.values[load];
   context.module.rely_on_alignment(value.buffer,
                                    context.access(value.buffer, value.index[0], span).bytes);
-  const auto exists = context.code.when(context.guard_of(value));
-  context.code.line("{}.load({});", context.variable(load),
-                    in_global(context, value.buffer, value.index[0], span, Within::Start));
+  code.line("Array<{}, {}> {}{{}};", pack_type(context, value, span), span.unroll,
+            context.variable(load));
+  const auto vectors = span.unroll > 1 ? code.repeat('u', span.unroll) : code.block("");
+  const auto exists = code.when(both(span.guard(), context.guard_of(value)));
+  // The index holds for the whole vector, so that of its first element serves.
+  code.line("constexpr Index c = 0, j = 0;");
+  context.define(value.operands, span);
+  code.line("{}[{}].load({});", context.variable(load), counter("u", span.unroll),
+            in_global(context, value.buffer, value.index[0], span, Within::Start));
 }
 
 void write_stash(KernelContext& context, const TileSpan& span) {

@@ -25,8 +25,7 @@ void declare_and_load(KernelContext& context, const std::vector<ValueId>& loads,
 /// Asks L2 for the current tile of a load.
 void write_prefetch(KernelContext& context, ValueId load, const TileSpan& span);
 
-/// One vector of a gather. Its index must be defined between the two.
-void declare_gather(KernelContext& context, ValueId load, const TileSpan& span);
+/// Loads a gather's vectors for the whole tile, so that all are under way before one is needed.
 void write_gather(KernelContext& context, ValueId load, const TileSpan& span);
 
 /// Starts copying the current tile of each stashed load into shared memory.

@@ -35,6 +35,9 @@ class TileWriter {
 
   void write() {
     const auto rows = code_.repeat('k', kept_.unroll);
+    for (const ValueId id : sweep_.gathers) {
+      if (context_.is_vector_gather(id, span_)) write_gather(context_, id, span_);
+    }
     for (const ValueId id : sweep_.scans) write_scan(id);
     for (const ValueId id : collected_) {
       const std::string tile =
@@ -47,7 +50,6 @@ class TileWriter {
     if (!collected_.empty() || !sweep_.stores.empty() || !columns_.empty()) {
       const auto vectors = code_.repeat('u', span_.unroll);
       const auto live = code_.when(computes_past_the_end() ? "" : span_.guard());
-      write_gathers(sweep_.gathers);
       write_groups();
       write_vector();
     }
@@ -59,14 +61,17 @@ class TileWriter {
   }
 
  private:
-  /// A list looks at its tile several times. Where a guard hides how the indices came about, each
-  /// of them takes a register.
+  /// That is harmless where all loads are made already, and those past the end gave zeros. It saves
+  /// a branch for each vector, and a register for each of a list's indices.
   bool computes_past_the_end() const {
-    const auto is_gather = [&](ValueId id) {
-      return values_[id].kind == Kind::Load && !values_[id].operands.empty();
+    const auto needs_guard = [&](ValueId id) {
+      const Value& value = values_[id];
+      if (value.kind != Kind::Load) return value.kind == Kind::Reduce;
+      return value.operands.empty() ? !context_.kernel.ranking
+                                    : !context_.is_vector_gather(id, span_);
     };
-    return context_.kernel.ranking && sweep_.stores.empty() && sweep_.scans.empty() &&
-           std::ranges::none_of(sweep_.values, is_gather);
+    return (context_.kernel.ranking || context_.kernel.longest_run) && sweep_.stores.empty() &&
+           std::ranges::none_of(sweep_.values, needs_guard);
   }
 
   void take_tiles(std::span<const ValueId> reductions, const std::string& condition) {
@@ -87,10 +92,6 @@ class TileWriter {
     {
       const auto vectors = span_.unroll > 1 ? code_.repeat('u', span_.unroll) : code_.block("");
       const auto live = code_.when(span_.guard());
-      std::vector<ValueId> gathers;
-      std::ranges::set_intersection(sweep_.gathers, values_.reachable({operand}),
-                                    std::back_inserter(gathers));
-      write_gathers(gathers);
       const auto rows = code_.repeat('c', kept_.vector);
       const auto elements = code_.repeat('j', span_.vector);
       context_.define({operand}, span_);
@@ -138,18 +139,6 @@ class TileWriter {
 
   std::string tile_type(ValueId id, i64 vector) const {
     return fmt::format("Array<Array<{}, {}>, 1>", name_of(widened(values_[id].type)), vector);
-  }
-
-  /// Their indices hold for the whole vector, so those of its first element serve.
-  void write_gathers(const std::vector<ValueId>& gathers) {
-    for (const ValueId id : gathers) {
-      if (!context_.is_vector_gather(id, span_)) continue;
-      declare_gather(context_, id, span_);
-      const auto scope = code_.block("");
-      code_.line("constexpr Index c = 0, j = 0;");
-      context_.define(values_[id].operands, span_);
-      write_gather(context_, id, span_);
-    }
   }
 
   i64 group_lanes() const { return ceil_div(context_.kernel.group, span_.vector); }

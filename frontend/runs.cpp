@@ -11,10 +11,9 @@ Runs::Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads)
   const Expr count = tensors[offsets].shape[0];
   tensors.require(count - 1, "offsets must have one element more than there are runs");
   tensors.note_offsets(offsets, extent_);
-  offsets_ = compute(Op::Minimum, compute(Op::Maximum, tensors.cast(DType::I64, offsets), Expr(0)),
-                     extent_);
-  edges_ = spreads ? tensors.concatenate({offsets_, tensors.narrow(offsets_, 0, count - 1, 1)}, 0)
-                   : offsets_;
+  offsets_ = tensors.cast(DType::I64, offsets);
+  edges_ = compute(Op::Minimum, compute(Op::Maximum, offsets_, Expr(0)), extent_);
+  if (spreads) edges_ = tensors.concatenate({edges_, tensors.narrow(edges_, 0, count - 1, 1)}, 0);
 }
 
 NodeId Runs::lengths() const {

@@ -27,8 +27,8 @@ class Runs {
   int rank_;
   int axis_;
   Expr extent_;
-  NodeId offsets_ = 0;  ///< Clamped to the axis.
-  NodeId edges_ = 0;    ///< The same, with the end of any further run.
+  NodeId offsets_ = 0;
+  NodeId edges_ = 0;  ///< The same clamped to the axis, with the end of any further run.
 };
 
 }  // namespace redtune

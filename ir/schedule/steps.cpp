@@ -86,17 +86,28 @@ class StepPlanner {
     return kernel_.staging == Staging::CrossTile && cross_tile_of(schedule_, kernel_, stream);
   }
 
+  /// Places that an earlier kernel found become addresses with no check.
+  bool holds_places(ValueId load) const {
+    if (schedule_.argument(schedule_.values[load].buffer) != nullptr) return false;
+    return std::ranges::any_of(schedule_.values_of(kernel_, Value::Kind::Load), [&](ValueId id) {
+      return std::ranges::count(schedule_.values.reachable(schedule_.values[id].operands), load) >
+             0;
+    });
+  }
+
+  /// Past the last row, a block's tile holds anything.
   bool is_staged(ValueId id) const {
     const Value& load = schedule_.values[id];
-    return kernel_.staging == Staging::Stash ? is_worth_keeping(id)
-                                             : is_block_tile({load.buffer, load.index[0]});
+    return kernel_.staging == Staging::Stash
+               ? is_worth_keeping(id)
+               : is_block_tile({load.buffer, load.index[0]}) && !holds_places(id);
   }
 
   bool is_vector_gather(ValueId id) const {
     const Value& load = schedule_.values[id];
     const Access access = access_of(schedule_, kernel_, load.buffer, load.index[0]);
     const std::vector<ValueId> needs = schedule_.values.reachable({id});
-    return access.contiguous && access.count() > 1 && std::ranges::none_of(needs, [&](ValueId v) {
+    return access.contiguous && std::ranges::none_of(needs, [&](ValueId v) {
              return is_in_sweep(schedule_.values[v].level);
            });
   }

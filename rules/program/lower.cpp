@@ -355,9 +355,11 @@ class Lowering {
     while (index->kind == Node::Kind::View || index->kind == Node::Kind::Pointwise)
       index = &program_.nodes[index->operands[0]];
     if (index->kind != Node::Kind::Locate) return false;
-    const Node& edges = program_.nodes[runs.operands[1]];
-    return index->operands[0] == runs.operands[1] ||
-           (edges.kind == Node::Kind::Concatenate && index->operands[0] == edges.operands[0]);
+    const auto inside = [&](NodeId id) { return program_.nodes[id].operands[0]; };
+    const NodeId edges = runs.operands[1];
+    const NodeId clamped =
+        program_.nodes[edges].kind == Node::Kind::Concatenate ? inside(edges) : edges;
+    return index->operands[0] == inside(inside(clamped));
   }
 
   /// The operand of `runs` at a `position` in the run at `run`. There, a result that was spread is

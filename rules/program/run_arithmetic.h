@@ -32,7 +32,9 @@ class RunArithmetic {
     for (i64 step = floor_power_of_two(schedule_.domain.highest(count)); step > 0; step /= 2) {
       const ValueId more = apply(Op::Minimum, apply(Op::Add, found, index(step)), index(count));
       const ValueId last = value_at(Expr::data(apply(Op::Sub, more, index(1)), count));
-      found = schedule_.compute(Op::Where, type_, {test(Op::Less, cast(last), limit), more, found});
+      found = schedule_.compute(
+          Op::Where, type_,
+          {test(Op::Less, last, schedule_.cast(schedule_.values[last].type, limit)), more, found});
     }
     return found;
   }

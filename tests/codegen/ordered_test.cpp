@@ -120,6 +120,13 @@ TEST_P(Ordered, TheBestOfABroadcastRowAreItsOneValue) {
   EXPECT_EQ(rig().check(w, space_of(w).usual().config), "");
 }
 
+TEST_P(Ordered, ThreadsPastTheLastRowUseNoStrayPlace) {
+  const Workload w = workload("x: f32[99, 500]", "y = sum(topk(x, 33).values, axis=1)");
+  EXPECT_EQ(
+      rig().check(w, {{"k1.flat_tile", "yes"}, {"k1.tree_reduce_num", 4}, {"k1.vector_num", 1}}),
+      "");
+}
+
 TEST_P(Ordered, TheLowestIntegersCanBeAmongTheBest) {
   const Workload w = workload("x: i32[300]", "y = topk(x, 3).indices");
   Numbers x(300, std::numeric_limits<int>::min());
