@@ -281,10 +281,13 @@ class Analyser {
     const double share = std::ceil(count / lanes);
     const double bounds =
         1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
-    result_.instructions += bounds * 80 * share;
-    add_exchanges(steps_ + bounds * kExchangesForABound, 1);
+    const bool by_histogram = count > lanes || lanes > kWarpSize;
+    result_.instructions += bounds * (by_histogram ? 100 + 60 * share : 20);
+    add_exchanges(steps_ + bounds * (by_histogram ? kExchangesForABound : 2), 1);
     if (!ranking.is_sorted()) return;
-    result_.instructions += std::min(6 * count * count / lanes, 200 * share);
+    // A bound from barely enough lanes lets more through.
+    const double listed = count <= lanes ? -lanes * std::log1p(-count / (lanes + 1)) : count;
+    result_.instructions += std::min(6 * listed * listed / lanes, 400 * share);
     add_exchanges(share > 1 ? 6 : 2, 1);
   }
 

@@ -181,10 +181,11 @@ class Extractor {
 }  // namespace
 
 std::vector<KernelFeatures> features_of(const Schedule& schedule) {
+  constexpr i64 kShortGroup = 4;  // A vector may take several, which no feature tells.
   std::vector<KernelFeatures> features;
   for (const Kernel& kernel : schedule.kernels)
     features.emplace_back(Extractor(schedule, kernel).run()).is_described =
-        kernel.has_plain_sweeps();
+        kernel.has_plain_sweeps() && !Range{1, kShortGroup}.contains(kernel.group);
   return features;
 }
 

@@ -49,6 +49,8 @@ class StreamCoster {
 
   double vector_bytes() const { return static_cast<double>(access_.count()) * size_; }
   double stride(const Loop& loop) const {
+    if (access_.repeats > 1 && &loop == &kernel_.swept)
+      return size_ / static_cast<double>(access_.repeats);
     return stride_bytes(schedule_, stream_.buffer, stream_.offset, loop);
   }
   double inner_bytes() const {

@@ -71,10 +71,14 @@ struct TopK {
     UNROLL for (int u = 0; u < kVectors; ++u)
       tops[u] = live(u) ? Extreme<true>::of(keys[u]) : lowest<K>();
     if (!started || rises) {
-      guess_bound(tops, [&](auto visit) {
-        UNROLL for (int j = 0; j < kWidth; ++j)
-          if (live(0)) visit(Item{keys[0][j], indices[0][j]});
-      });
+      constexpr bool kMostVectorsPass = kVectors * Team::kLanes < 2 * Count;
+      const auto some = [&](auto visit) {
+        UNROLL for (int u = 0; u < (kMostVectorsPass ? kVectors : 1); ++u) UNROLL
+          for (int j = 0; j < kWidth; ++j)
+            if (live(u)) visit(Item{keys[u][j], indices[u][j]});
+      };
+      if constexpr (kMostVectorsPass) narrow_down(keys_of(some), some, Count + Count / 8 + 2);
+      else guess_bound(tops, some);
     }
     // One comparison an element lets a few more through than beat the bound.
     const auto passing = [&](auto visit) {
@@ -161,6 +165,14 @@ struct TopK {
     raise_bound(found);
   }
 
+  template <class Items> static DEV auto keys_of(const Items& items) {
+    return [&](auto visit) {
+      items([&](const Item& item) {
+        if (item.beats({})) visit(item.key);
+      });
+    };
+  }
+
   DEV void raise_bound(const Item& to) {
     if (to.beats(bound)) bound = to;
   }
@@ -193,8 +205,7 @@ struct TopK {
     const auto all = [&, others = self.contenders(waiting, 0, count, 1)](auto visit) {
       listed(visit), others(visit);
     };
-    self.narrow_down([&](auto visit) { all([&](const Item& item) { visit(item.key); }); }, all,
-                     most);
+    self.narrow_down(keys_of(all), all, most);
     self.drop_the_beaten();
 
     const auto left = self.contenders(waiting, 0, count, 1);

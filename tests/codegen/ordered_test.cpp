@@ -121,10 +121,10 @@ TEST_P(Ordered, TheBestOfABroadcastRowAreItsOneValue) {
 }
 
 TEST_P(Ordered, ThreadsPastTheLastRowUseNoStrayPlace) {
-  const Workload w = workload("x: f32[99, 500]", "y = sum(topk(x, 33).values, axis=1)");
-  EXPECT_EQ(
-      rig().check(w, {{"k1.flat_tile", "yes"}, {"k1.tree_reduce_num", 4}, {"k1.vector_num", 1}}),
-      "");
+  const Workload w =
+      workload("x: f32[3, 49, 33]", "y = topk(-topk(x[:, ::-1], 2, 1).values, 2, 1).indices");
+  const Config config = {{"k1.cross_tile", "yes"}, {"k1.tree_reduce_num", 2}, {"k1.warp_num", 2}};
+  EXPECT_EQ(rig().check(w, config), "");
 }
 
 TEST_P(Ordered, TheLowestIntegersCanBeAmongTheBest) {
