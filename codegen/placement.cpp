@@ -134,9 +134,13 @@ void Placement::walk_tiles(const WriteTile& write_tile, i64 skipped) {
   code_.line("Index first = {}{};", after(skipped), counted ? ", step = 0" : "");
   if (kernel_.ranking && !fills_whole_tiles()) {
     // A list's code is so long that a second copy, for full tiles, would double the compile.
-    const auto loop =
-        code_.block(fmt::format("NO_UNROLL for (; {} < vectors; first += {}{})", leading_vector(),
-                                stride(), counted ? ", ++step" : ""));
+    // Rows that share a warp take each step together, though peeling leaves them unequal.
+    const std::string goes_on = leading_vector() + " < vectors";
+    const auto loop = code_.block(fmt::format("NO_UNROLL for (; {}; first += {}{})",
+                                              kernel_.is_peeled() && swept_.threads < kWarpSize
+                                                  ? "any_in_warp(" + goes_on + ")"
+                                                  : goes_on,
+                                              stride(), counted ? ", ++step" : ""));
     write_live();
     write_tile(context_.body(TileSpan::Kind::Partial));
     return;

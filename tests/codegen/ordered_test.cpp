@@ -127,6 +127,11 @@ TEST_P(Ordered, ThreadsPastTheLastRowUseNoStrayPlace) {
   EXPECT_EQ(rig().check(w, config), "");
 }
 
+TEST_P(Ordered, PeeledRowsInOneWarpMayDifferByAStep) {
+  const Config config = {{"vector_num", 4}, {"tree_reduce_num", 16}, {"reduce_inner_num", 2}};
+  EXPECT_EQ(rig().check(workload("x: f32[64, 261]", "y = topk(x, 4).indices"), config), "");
+}
+
 TEST_P(Ordered, TheLowestIntegersCanBeAmongTheBest) {
   const Workload w = workload("x: i32[300]", "y = topk(x, 3).indices");
   Numbers x(300, std::numeric_limits<int>::min());
