@@ -19,8 +19,7 @@ class CombineWriter {
 
   void operator()(combine::Cluster /*how*/) const {
     code_.line("if (!combine_cluster<Team, {}, {}, {}>({})) return;", context_.blocks_per_row(),
-               step_.sweep == 0 && context_.flow.sweeps()[0].scans.empty(), step_.broadcast,
-               operands());
+               step_.sweep == 0 && !context_.scans_before_combining(), step_.broadcast, operands());
   }
 
   void operator()(const combine::LastBlock& how) const {

@@ -90,6 +90,9 @@ class KernelContext {
   /// The place of the current element in a vector that lies in memory as `access` says.
   static std::string element(const Access& access);
 
+  /// In a cluster, whichever first posts to its peers waits until they are there.
+  bool scans_before_combining() const { return !flow.sweeps().front().scans.empty(); }
+
   i64 rows_per_thread() const { return kernel.kept.unroll * kernel.kept.vector; }
   /// The number of the current row among the thread's own.
   std::string own_row() const;

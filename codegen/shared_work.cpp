@@ -35,7 +35,7 @@ Earlier earlier_tiles(KernelContext& context, ValueId scan) {
   }
   if (!holds<scans::AcrossCluster>(context.kernel.scans)) return {};
   return {fmt::format("EarlierPeers<{}, {}>", context.blocks_per_row(),
-                      !context.flow.sweeps()[0].scans.empty()),
+                      context.scans_before_combining()),
           fmt::format("shared_at<u8>({})", context.shared.totals)};
 }
 

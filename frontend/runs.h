@@ -12,7 +12,7 @@ class Runs {
   Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads);
 
   NodeId reduce(Reducer reducer, NodeId x) const {
-    return tensors_.reduce_runs(reducer, x, axis_, edges_);
+    return tensors_.reduce_runs(reducer, x, axis_, edges_, offsets_);
   }
   /// They broadcast against the results.
   NodeId lengths() const;

@@ -380,13 +380,13 @@ NodeId Tensors::top(NodeId x, int axis, i64 count, bool largest) {
               .axes = {axis}});
 }
 
-NodeId Tensors::reduce_runs(Reducer reducer, NodeId x, int axis, NodeId offsets) {
+NodeId Tensors::reduce_runs(Reducer reducer, NodeId x, int axis, NodeId edges, NodeId offsets) {
   Shape shape = (*this)[x].shape;
-  shape[axis] = (*this)[offsets].shape[0] - 1;
+  shape[axis] = (*this)[edges].shape[0] - 1;
   return add({.kind = Node::Kind::Runs,
               .type = is_arg(reducer) ? DType::I64 : (*this)[x].type,
               .shape = shape,
-              .operands = {x, offsets},
+              .operands = {x, edges, offsets},
               .reducer = reducer,
               .axes = {axis}});
 }

@@ -75,8 +75,8 @@ class Tensors {
   NodeId scan(Reducer reducer, NodeId x, int axis);
   /// The places of the `count` largest or smallest elements.
   NodeId top(NodeId x, int axis, i64 count, bool largest);
-  /// `offsets` are `i64`, and lie within the axis.
-  NodeId reduce_runs(Reducer reducer, NodeId x, int axis, NodeId offsets);
+  /// `edges` are `i64`, lie within the axis, and were made from `offsets`.
+  NodeId reduce_runs(Reducer reducer, NodeId x, int axis, NodeId edges, NodeId offsets);
   /// For each of the positions below `extent`, how many of the offsets are no larger.
   NodeId locate(NodeId offsets, const Expr& extent);
   /// If `x` is an input whose job says nothing of its test data, makes that rise to `last`.

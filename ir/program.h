@@ -38,7 +38,8 @@ struct Node {
     Scan,         ///< At each place along `axes[0]`, the Sum or Prod up to and with it.
     Top,          ///< The places along `axes[0]` of the largest (ArgMax) or smallest, best first.
     /// Reduces the first operand along `axes[0]`, from each element of the second to the next.
-    /// Those lie within the axis.
+    /// Those lie within the axis. The third has the offsets as a Locate of the same runs takes
+    /// them.
     Runs,
     Locate,  ///< For 0, 1, 2 and so on, how many elements of the sorted operand are no larger.
   };

@@ -30,6 +30,7 @@ i64 rows_fed(const Schedule& schedule, const Kernel& writer, const Kernel& reade
 
 /// The rows of kernel `k` that each block of the launch before it could go on with, or else 0.
 i64 rows_to_follow(const Schedule& schedule, size_t k) {
+  if (!owns_whole_rows(schedule.kernels[k - 1])) return 0;
   const Kernel& reader = schedule.kernels[k];
   std::set<i64> rows;
   for (const Kernel& writer : schedule.launch_ending_with(k - 1)) {
@@ -55,21 +56,17 @@ bool sweep_alike(const Schedule& schedule, const Kernel& a, const Kernel& b) {
          std::ranges::any_of(Dataflow(schedule, a).loads(), is_shared);
 }
 
-std::string objection_to_following(const Schedule& schedule, size_t k) {
-  if (k == 0) return "it is the first kernel";
+std::string objection_to_following(const Schedule& schedule, const Kernel& before,
+                                   const Kernel& follower, i64 rows) {
   if (schedule.signature->is_invariant()) return "its order of summation would follow the shape";
-  if (!owns_whole_rows(schedule.kernels[k - 1])) return "the blocks before it share their work";
-  Kernel kernel = schedule.kernels[k];
-  if (kernel.kept_fastest() || kernel.has_stores(Level::Column) || kernel.longest_run)
+  if (follower.kept_fastest() || follower.has_stores(Level::Column) || follower.longest_run)
     return "the rows already have a layout of their own";
   const auto is_in_place = [&](const Store& store) { return schedule.is_in_place(store.buffer); };
-  if (std::ranges::any_of(kernel.stores, is_in_place))
+  if (std::ranges::any_of(follower.stores, is_in_place))
     return "other blocks may still read what it replaces";
-  if (sweep_alike(schedule, kernel, schedule.kernels[k - 1])) return "`fuse` joins such kernels";
-  const i64 rows = rows_to_follow(schedule, k);
   if (!is_power_of_two(rows)) return "it needs the results of other blocks";
-  kernel.sharing = sharing::Following{rows, schedule.kernels[k - 1].threads()};
-  const auto fits = [&](i64 lanes) { return objection_to_lanes(kernel, lanes).empty(); };
+  if (sweep_alike(schedule, follower, before)) return "`fuse` joins such kernels";
+  const auto fits = [&](i64 lanes) { return objection_to_lanes(follower, lanes).empty(); };
   return std::ranges::any_of(powers_of_two(1, kMaxThreads), fits) ? ""
                                                                   : "the block has too few threads";
 }
@@ -77,11 +74,17 @@ std::string objection_to_following(const Schedule& schedule, size_t k) {
 }  // namespace
 
 void follow_rows(Schedule& schedule, size_t k, Chooser& choose) {
-  Kernel& kernel = schedule.kernels[k];
-  if (choose.new_flag("follow_rows", objection_to_following(schedule, k),
-                      schedule.domain.highest(kernel.swept.extent()) <= kUsualLongestRow))
-    kernel.sharing =
-        sharing::Following{rows_to_follow(schedule, k), schedule.kernels[k - 1].threads()};
+  if (k == 0) return;
+  const Kernel& before = schedule.kernels[k - 1];
+  const i64 rows = rows_to_follow(schedule, k);
+  Kernel follower = schedule.kernels[k];
+  follower.sharing = sharing::Following{std::max<i64>(rows, 1), before.threads()};
+  const bool usual =
+      schedule.domain.highest(follower.swept.extent()) <= kUsualLongestRow &&
+      std::max<i64>(1, needed_lanes(follower)) <= before.threads() / std::max<i64>(rows, 1);
+  if (choose.new_flag("follow_rows", objection_to_following(schedule, before, follower, rows),
+                      usual))
+    schedule.kernels[k] = std::move(follower);
 }
 
 }  // namespace redtune

@@ -31,6 +31,8 @@ std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_
 }
 
 i64 usual_lanes(const Schedule& schedule, const Kernel& kernel, i64 vectors) {
+  if (const auto* following = std::get_if<sharing::Following>(&kernel.sharing))
+    return std::min(vectors, following->most_threads / following->rows);
   const i64 rows = std::max<i64>(1, schedule.domain.usually(kernel.kept.vectors()));
   const i64 to_fill_gpu = i64{schedule.target->sm_count} * 512 / rows;
   // A warp that transposes should be as tall as it is wide.

@@ -32,28 +32,26 @@ std::vector<i64> cluster_sizes(const Schedule& schedule, const Kernel& kernel) {
   return sizes;
 }
 
-std::string objection_to_cluster(const Schedule& schedule, Kernel kernel) {
-  if (!kernel.has_scans()) return "it has no scan";
+std::string objection_to_cluster(const Schedule& schedule, const Kernel& kernel,
+                                 const std::vector<i64>& sizes) {
   if (schedule.signature->is_invariant()) return "its tiles would follow the length of a row";
-  const bool fits = !cluster_sizes(schedule, kernel).empty();
-  kernel.combine = combine::Cluster{};
-  kernel.scans = scans::AcrossCluster{};
-  if (std::string fault = illegality(schedule, kernel, Dataflow(schedule, kernel)); !fault.empty())
-    return fault;
-  return fits ? "" : "no cluster covers the row with a tile a block";
+  if (sizes.empty()) return "no cluster covers the row with a tile a block";
+  const Kernel spread = across_cluster(schedule.domain, kernel, sizes.front());
+  return illegality(schedule, spread, Dataflow(schedule, spread));
 }
 
 }  // namespace
 
 void scan_cluster(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
+  if (!kernel.has_scans()) return;
+  const std::vector<i64> sizes = cluster_sizes(schedule, kernel);
   const i64 row_blocks = std::max<i64>(1, schedule.domain.usually(kernel.kept.grid));
   const i64 sms = schedule.target->sm_count;
-  if (!choose.new_flag("scan_cluster", objection_to_cluster(schedule, kernel),
+  if (!choose.new_flag("scan_cluster", objection_to_cluster(schedule, kernel, sizes),
                        row_blocks < sms && schedule.domain.usually(kernel.swept.tiles()) >= 4))
     return;
-  const i64 blocks =
-      choose.one_of("grid_reduce_num", cluster_sizes(schedule, kernel), 4 * sms / row_blocks);
+  const i64 blocks = choose.one_of("grid_reduce_num", sizes, 4 * sms / row_blocks);
   kernel = across_cluster(schedule.domain, kernel, blocks);
   choose.revise("reduce_inner_num", kernel.swept.unroll);
 }

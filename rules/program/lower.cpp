@@ -354,12 +354,7 @@ class Lowering {
     const Node* index = &program_.nodes[node.operands[1]];
     while (index->kind == Node::Kind::View || index->kind == Node::Kind::Pointwise)
       index = &program_.nodes[index->operands[0]];
-    if (index->kind != Node::Kind::Locate) return false;
-    const auto inside = [&](NodeId id) { return program_.nodes[id].operands[0]; };
-    const NodeId edges = runs.operands[1];
-    const NodeId clamped =
-        program_.nodes[edges].kind == Node::Kind::Concatenate ? inside(edges) : edges;
-    return index->operands[0] == inside(inside(clamped));
+    return index->kind == Node::Kind::Locate && index->operands[0] == runs.operands[2];
   }
 
   /// The operand of `runs` at a `position` in the run at `run`. There, a result that was spread is

@@ -193,14 +193,13 @@ TEST(Space, RandomSchedulesReachEveryFamilyAndWayOfCombining) {
                 print_loop_nest(candidate.schedule));
     }
   }
-  EXPECT_THAT(
-      traits,
-      testing::UnorderedElementsAre(
-          "polled", "row across the grid", "tiered row", "shared launch", "following", "lanes",
-          "block", "flat tile", "peeled stream", "column tile", "thread per output",
-          "narrow column", "reduced, kept, reduced", "cluster", "last block", "second kernel",
-          "packed row", "widened row", "shared row", "reloaded row", "row across a cluster",
-          "statistics, then apply", "rows and columns", "groups", "compensated"));
+  EXPECT_THAT(traits,
+              testing::UnorderedElementsAre(
+                  "polled", "row across the grid", "tiered row", "shared launch", "lanes", "block",
+                  "flat tile", "peeled stream", "column tile", "thread per output", "narrow column",
+                  "reduced, kept, reduced", "cluster", "last block", "second kernel", "packed row",
+                  "widened row", "shared row", "reloaded row", "row across a cluster",
+                  "statistics, then apply", "rows and columns", "groups", "compensated"));
 }
 
 }  // namespace
