@@ -176,6 +176,9 @@ TEST(Space, RandomSchedulesReachEveryFamilyAndWayOfCombining) {
       workload("x: f32[4096, 3]", "y = sum(x, axis=0)"),
       workload("x: f32[8, 4096]", "y = sum(x, axis=0)"),
       workload("x: f32[8, 16, 196]", "y = var(x, axis=(0, 2))"),
+      workload("x: f32[8, 40]; z: f32[9, 40]", "y = sum(x, 1); w = sum(z, 1)",
+               R"("outputs": ["y", "w"])"),
+      workload("x: f32[8, 2, 40]", "y = max(sum(x, axis=2), axis=1)"),
       workload("x: bf16[8, 8192]", kSoftmax),
       workload("x: bf16[300, 2**20]", kSoftmax),
       workload("x: f32[64, 512]",
@@ -193,13 +196,14 @@ TEST(Space, RandomSchedulesReachEveryFamilyAndWayOfCombining) {
                 print_loop_nest(candidate.schedule));
     }
   }
-  EXPECT_THAT(traits,
-              testing::UnorderedElementsAre(
-                  "polled", "row across the grid", "tiered row", "shared launch", "lanes", "block",
-                  "flat tile", "peeled stream", "column tile", "thread per output", "narrow column",
-                  "reduced, kept, reduced", "cluster", "last block", "second kernel", "packed row",
-                  "widened row", "shared row", "reloaded row", "row across a cluster",
-                  "statistics, then apply", "rows and columns", "groups", "compensated"));
+  EXPECT_THAT(
+      traits,
+      testing::UnorderedElementsAre(
+          "polled", "row across the grid", "tiered row", "shared launch", "following", "lanes",
+          "block", "flat tile", "peeled stream", "column tile", "thread per output",
+          "narrow column", "reduced, kept, reduced", "cluster", "last block", "second kernel",
+          "packed row", "widened row", "shared row", "reloaded row", "row across a cluster",
+          "statistics, then apply", "rows and columns", "groups", "compensated"));
 }
 
 }  // namespace
