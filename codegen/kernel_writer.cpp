@@ -51,6 +51,7 @@ class KernelWriter {
       if (schedule_.argument(buffer) == nullptr)
         code_.line("auto* const {} = {};", module_.name_of(buffer), module_.temporary(buffer));
     }
+    if (const auto* later = std::get_if<ahead::LaterBlock>(&kernel_.ahead)) prefetch_for(*later);
     if (tree != nullptr) {
       prefetch_likely_tile();
       code_.line("await_previous_kernel();");
@@ -76,6 +77,30 @@ class KernelWriter {
       if (context_.guard_of(schedule_.values[id]).empty())
         write_prefetch(context_, id, placement_.only_tile());
     }
+  }
+
+  void prefetch_for(const ahead::LaterBlock& later) {
+    const Expr blocks = kept_.grid * swept_.grid;
+    module_.must_hold(blocks + later.distance);
+    const std::string own =
+        holds<scans::LookBack>(kernel_.scans) ? "blockIdx.x"
+        : swept_.grid == 1                    ? context_.block_x
+                           : fmt::format("blockIdx.x * {} + blockIdx.y", context_.blocks_per_row());
+    const auto leader = code_.when("threadIdx.x == 0");
+    for (const BufferId input : later.inputs) {
+      code_.line("prefetch_share({}, {}, {} + {}, {});", module_.name_of(input),
+                 module_.spell(schedule_.buffers[input].elements), own, later.distance,
+                 module_.spell(blocks));
+    }
+  }
+
+  void prefetch_next_tile(const SweepStep& step) {
+    placement_.visit_next_tile([&](const TileSpan& span) {
+      for (const auto& [id, from, again] : step.reads) {
+        if (!again && context_.guard_of(schedule_.values[id]).empty())
+          write_prefetch(context_, id, span);
+      }
+    });
   }
 
   void write_rows_of_block() {
@@ -145,7 +170,6 @@ class KernelWriter {
     const Sweep& work = context_.lowered.work_of(step);
     code_.blank();
     row_values_.define(work.row_inputs);
-    if (kernel_.longest_run) define_length_of_run();
     declare_state(step);
     if (kernel_.order) {
       write_ordered_sweep(step);
@@ -154,7 +178,9 @@ class KernelWriter {
     for (const ValueId id : work.reductions) {
       if (schedule_.values[id].reducer == Reducer::TopK) declare_list(context_, id);
     }
-    const auto scope = work.scans.empty() ? code_.when("") : code_.block("");
+    const auto scope =
+        work.scans.empty() && !kernel_.longest_run ? code_.when("") : code_.block("");
+    if (kernel_.longest_run) define_length_of_run(work);
     for (const ValueId id : work.scans) declare_scanner(context_, id);
     for (const SweepStep::Read& read : step.reads) {
       if (read.from == SweepStep::From::Held && read.again &&
@@ -163,6 +189,7 @@ class KernelWriter {
     }
     walk_tiles(step, [&](const TileSpan& span) {
       declare_and_load(context_, step.loads(SweepStep::From::Stream), span);
+      if (holds<ahead::NextTile>(kernel_.ahead)) prefetch_next_tile(step);
       write_tile_work(context_, work, span);
     });
     if (kernel_.is_peeled()) {
@@ -181,10 +208,10 @@ class KernelWriter {
   }
 
   /// All of the thread's rows lie in the same run.
-  void define_length_of_run() {
+  void define_length_of_run(const Sweep& work) {
     if (kept_.vector > 1) code_.line("constexpr Index c = 0;");
     code_.line("const Index vectors = {};",
-               context_.use(runs_of(schedule_, kernel_).front().length, context_.body()));
+               context_.use(runs_among(schedule_, work.values).front().length, context_.body()));
   }
 
   void walk_tiles(const SweepStep& step, const Placement::WriteTile& write_tile) {

@@ -8,6 +8,7 @@
 #include "codegen/prelude_names.h"
 #include "codegen/shared_work.h"
 #include "codegen/tile_access.h"
+#include "ir/schedule/runs.h"
 
 namespace redtune {
 namespace {
@@ -207,6 +208,10 @@ class TileWriter {
         });
       }
     }
+    const bool in_run = context_.kernel.longest_run && !stores.empty();
+    const auto scope = in_run ? code_.block("") : code_.when("");
+    if (in_run)
+      context_.define({runs_among(context_.schedule, sweep_.values).front().position}, span_);
     for (size_t i = 0; i < stores.size(); ++i) {
       const bool leader_only = sweep_.stores[i].level == Level::Group && group_lanes() > 1;
       stores[i].write(

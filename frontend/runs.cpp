@@ -5,7 +5,11 @@
 namespace redtune {
 
 Runs::Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads)
-    : tensors_(tensors), rank_(tensors.rank(x)), axis_(axis), extent_(tensors[x].shape[axis]) {
+    : tensors_(tensors),
+      rank_(tensors.rank(x)),
+      axis_(axis),
+      extent_(tensors[x].shape[axis]),
+      spreads_(spreads) {
   if (!is_integer(tensors[offsets].type) || tensors.rank(offsets) != 1)
     throw InputError("offsets must be a vector of integers, not {}", tensors.describe(offsets));
   const Expr count = tensors[offsets].shape[0];
@@ -13,7 +17,9 @@ Runs::Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads)
   tensors.note_offsets(offsets, extent_);
   offsets_ = tensors.cast(DType::I64, offsets);
   edges_ = compute(Op::Minimum, compute(Op::Maximum, offsets_, Expr(0)), extent_);
-  if (spreads) edges_ = tensors.concatenate({edges_, tensors.narrow(edges_, 0, count - 1, 1)}, 0);
+  if (!spreads) return;
+  const NodeId first = tensors.narrow(edges_, 0, 0, 1);
+  edges_ = tensors.concatenate({first, edges_, tensors.narrow(edges_, 0, count - 1, 1)}, 0);
 }
 
 NodeId Runs::lengths() const {
@@ -22,9 +28,9 @@ NodeId Runs::lengths() const {
   return along_axis(compute(Op::Sub, tensors_.narrow(edges_, 0, 1, count), Tensor{begins}));
 }
 
-/// A place before the first run gets -1, which counts from the end.
 NodeId Runs::spread(NodeId results) const {
-  const NodeId run = compute(Op::Sub, tensors_.locate(offsets_, extent_), Expr(1));
+  const NodeId passed = tensors_.locate(offsets_, extent_);
+  const NodeId run = spreads_ ? passed : compute(Op::Sub, passed, Expr(1));
   return tensors_.gather(results, along_axis(run), axis_);
 }
 

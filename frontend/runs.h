@@ -7,8 +7,8 @@ namespace redtune {
 
 class Runs {
  public:
-  /// Throws InputError unless `offsets` is a vector of integers. With `spreads`, an empty run
-  /// follows the last, which stands for the places that lie in none.
+  /// Throws InputError unless `offsets` is a vector of integers. With `spreads`, there is an
+  /// empty run at each end, which stands for the places there that lie in none.
   Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads);
 
   NodeId reduce(Reducer reducer, NodeId x) const {
@@ -27,8 +27,9 @@ class Runs {
   int rank_;
   int axis_;
   Expr extent_;
+  bool spreads_;
   NodeId offsets_ = 0;
-  NodeId edges_ = 0;  ///< The same clamped to the axis, with the end of any further run.
+  NodeId edges_ = 0;  ///< The same clamped to the axis, with those of any empty runs.
 };
 
 }  // namespace redtune

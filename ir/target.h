@@ -25,6 +25,7 @@ struct Target {
   int registers_per_sm = 65536;
 
   bool has_dependent_launch() const { return arch >= 90; }
+  bool has_bulk_prefetch() const { return arch >= 90; }
 };
 
 /// A built-in target by its short name (`h100`) or its CUDA device name.

@@ -101,11 +101,11 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
   insert_kernel(schedule, k + 1, std::move(second));
 }
 
-void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room) {
+void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room,
+                             i64 ranks) {
   Kernel& first = schedule.kernels[k];
   const Ranking wanted = first.ranking.value_or(Ranking{});
-  // Spare ranks save the first kernel from finding its exact best.
-  const Axis rank = schedule.new_axis(round_up(wanted.count + wanted.count / 4 + 1, 4));
+  const Axis rank = schedule.new_axis(ranks);
   const Axis candidate = schedule.new_axis(rank.extent);
   Kernel second{name_after(schedule, first), {first.kept.axes}, {{part, candidate}}};
   second.ranking = {wanted.rank, wanted.count};

@@ -55,8 +55,9 @@ void insert_kernel(Schedule& schedule, size_t k, Kernel kernel);
 void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loop& results,
                             const Axis& part, const Expr& room);
 
-/// The same for the lists of a TopK, of which there are at most `room`.
-void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room);
+/// The same for the lists of a TopK, of which there are at most `room`, each with so many `ranks`.
+void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room,
+                             i64 ranks);
 
 /// The heart of merge_in_second_kernel: `first` stores its states at `index` of temporaries of this
 /// `shape`, and `second` takes over its stores of `level`.

@@ -32,6 +32,9 @@ void split_axes(Schedule& schedule, Chooser& choose);
 /// where that saves kernels or temporaries.
 void unroll_short_axes(Schedule& schedule, Chooser& choose);
 
+/// Makes pointwise work on results that are spread back sweep the runs, as their reductions do.
+void spread_in_runs(Schedule& schedule, Chooser& choose);
+
 /// Joins kernels that visit the same elements: sibling reductions, results broadcast back, groups
 /// of a row, rows with columns, and a maximum with its sum of exponentials.
 void merge_reductions(Schedule& schedule, Chooser& choose);
@@ -108,6 +111,9 @@ void cross_tile(Schedule& schedule, size_t k, Chooser& choose);
 
 /// Leaves out the loads of vectors that a mask discards.
 void skip_masked(Schedule& schedule, size_t k, Chooser& choose);
+
+/// Asks L2 for a block's next tile, or for a later block's inputs.
+void read_ahead(Schedule& schedule, size_t k, Chooser& choose);
 
 /// Makes long private sums carry their rounding errors, wherever the promised accuracy needs it.
 void compensate(Schedule& schedule, size_t k, Chooser& choose);

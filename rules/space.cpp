@@ -19,18 +19,19 @@ struct KernelRule {
   void (*apply)(Schedule&, size_t, Chooser&);
 };
 
-constexpr std::array<ProgramRule, 9> kProgramRules = {{
+constexpr std::array<ProgramRule, 10> kProgramRules = {{
     {"PinStrides", pin_strides},
     {"AutoInline", auto_inline},
     {"SplitAxes", split_axes},
     {"UnrollShortAxes", unroll_short_axes},
+    {"SpreadInRuns", spread_in_runs},
     {"MergeReductions", merge_reductions},
     {"WeighRunningMaximum", weigh_running_maximum},
     {"CutRuns", cut_runs},
     {"ProtectInPlace", protect_in_place},
     {"AlignIterSpace", align_iter_space},
 }};
-constexpr std::array<KernelRule, 19> kKernelRules = {{
+constexpr std::array<KernelRule, 20> kKernelRules = {{
     {"DeferInnerAxis", defer_inner_axis},
     {"CrossAxes", cross_axes},
     {"StripMine", strip_mine},
@@ -47,6 +48,7 @@ constexpr std::array<KernelRule, 19> kKernelRules = {{
     {"CacheRow", cache_row},
     {"CrossTile", cross_tile},
     {"SkipMasked", skip_masked},
+    {"ReadAhead", read_ahead},
     {"Compensate", compensate},
     {"CheckResources", check_resources},
     {"ShareLaunch", share_launch},

@@ -84,6 +84,10 @@ template <int Bytes> void write(void* to, Unit<Bytes> unit) {
 DEV u32 read_coherent(const u32* from) { return read<4>(from).word[0]; }
 
 DEV void prefetch(const void* global) { machine->check_access(global, 1); }
+DEV void prefetch_bulk(u64 address, u32 bytes) {
+  machine->check_access(reinterpret_cast<const void*>(address), 16);
+  machine->check_access(reinterpret_cast<const void*>(address + bytes - 16), 16);
+}
 
 template <int Bytes> void copy_async(void* shared, const void* global) {
   write(shared, read<Bytes>(global));

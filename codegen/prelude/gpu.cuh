@@ -41,6 +41,11 @@ template <int Bytes> DEV void write(void* to, Unit<Bytes> unit) {
 DEV u32 read_coherent(const u32* from) { return __ldcg(from); }
 
 DEV void prefetch(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
+/// Both must be multiples of 16.
+DEV void prefetch_bulk(u64 address, u32 bytes) {
+  if constexpr (kArch >= 90)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes));
+}
 
 template <int Bytes> DEV void copy_async(void* shared, const void* global) {
   const u32 to = shared_address(shared);

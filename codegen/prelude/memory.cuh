@@ -131,6 +131,16 @@ template <class T, class Wide> DEV void store_one(T* to, Wide value) {
   store<sizeof(T)>(to, Array<Wide, 1>{{value}});
 }
 
+/// Asks L2 for one of so many equal shares of a dense tensor.
+template <class T> DEV void prefetch_share(const T* tensor, u64 elements, u32 share, u32 shares) {
+  const u64 begin = reinterpret_cast<u64>(tensor), end = (begin + elements * sizeof(T)) / 16 * 16;
+  const u64 bytes = ((elements * sizeof(T) + shares - 1) / shares + 15) / 16 * 16;
+  const u64 from = (begin + 15) / 16 * 16 + share * bytes;
+  constexpr u64 kMost = 1 << 18;
+  const u64 size = end - from < bytes ? end - from : bytes;
+  if (from < end) prefetch_bulk(from, size < kMost ? size : kMost);
+}
+
 /// Makes the next sweep start again from the loaded words, which take fewer registers than
 /// whatever the last sweep computed from them.
 template <class T, int N, int Bytes> DEV void stay_packed(Pack<T, N, Bytes>& pack) {

@@ -142,7 +142,7 @@ struct TopK {
         UNROLL for (int g = 0; g < groups.kSize; ++g)
           if (groups[g] > lowest<K>()) visit(groups[g]);
       };
-      narrow_down(maxima, items, Count + Count / 8 + 2);
+      narrow_down(maxima, items, Count + Count / 4 + 2);
     }
   }
 

@@ -202,6 +202,19 @@ struct LookBack {
 }  // namespace scans
 using Scans = std::variant<scans::None, scans::InBlock, scans::AcrossCluster, scans::LookBack>;
 
+/// What a block asks L2 for, so that memory stays busy while the block itself waits or computes.
+namespace ahead {
+struct None {};
+/// Its own next tile.
+struct NextTile {};
+/// A later block's share of each input that the blocks go through in order.
+struct LaterBlock {
+  i64 distance = 0;
+  std::vector<BufferId> inputs = {};
+};
+}  // namespace ahead
+using Ahead = std::variant<ahead::None, ahead::NextTile, ahead::LaterBlock>;
+
 /// How a kernel runs in the launch of the one before it.
 namespace sharing {
 /// It begins a launch.
@@ -267,6 +280,7 @@ struct Kernel {
   Combine combine = {};
   Folding folding = Folding::Plain;
   MaskedLoads masked_loads = MaskedLoads::Made;
+  Ahead ahead = {};
   /// So many blocks must fit on one SM, which bounds their registers and shared memory.
   std::optional<i64> blocks_per_sm = {};
   Sharing sharing = {};

@@ -11,9 +11,9 @@ namespace {
 bool has_one_run_a_thread(const Schedule& schedule, const Kernel& kernel) {
   const Loop& kept = kernel.kept;
   if (kept.unroll > 1) return false;
-  return kept.vector == 1 ||
-         !moves_along(schedule, Expr::data(runs_of(schedule, kernel).front().length, kMaxI32),
-                      kept.axes.back().id);
+  return kept.vector == 1 || std::ranges::none_of(runs_of(schedule, kernel), [&](const Run& run) {
+           return moves_along(schedule, Expr::data(run.length, kMaxI32), kept.axes.back().id);
+         });
 }
 
 size_t scan_count(const Dataflow& flow) {
@@ -86,6 +86,7 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
       {kernel.order && kernel.swept.threads * kernel.swept.vector > kernel.order->run,
        "the order gives a row fewer lanes"},
       {runs && (split || kernel.swept.vector > 1), "a run may begin and end anywhere"},
+      {runs && !holds<registers::Streamed>(kernel.registers), "a run may be of any length"},
       {runs && !has_one_run_a_thread(schedule, kernel), "a thread's runs differ in length"},
   };
   const auto* found = std::ranges::find(conflicts, true, &std::pair<bool, const char*>::first);

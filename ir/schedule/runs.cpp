@@ -1,5 +1,6 @@
 #include "ir/schedule/runs.h"
 
+#include <algorithm>
 #include <set>
 
 namespace redtune {
@@ -20,23 +21,26 @@ ValueId in_run(Schedule& schedule, ValueId element, const Run& run) {
                           {element, run.position, run.length});
 }
 
-std::vector<Run> runs_of(const Schedule& schedule, const Kernel& kernel) {
-  if (!kernel.longest_run) return {};
+std::vector<Run> runs_among(const Schedule& schedule, const std::vector<ValueId>& values) {
   std::set<Run> runs;
-  for (const ValueId id : schedule.values_of(kernel, Value::Kind::Compute)) {
+  for (const ValueId id : values) {
     const Value& value = schedule.values[id];
-    if (value.op != Op::InRun) continue;
+    if (value.kind != Value::Kind::Compute || value.op != Op::InRun) continue;
     const ValueId position = value.operands[1];
     runs.insert({schedule.values[position].operands[0], position, value.operands[2]});
   }
   return {runs.begin(), runs.end()};
 }
 
+std::vector<Run> runs_of(const Schedule& schedule, const Kernel& kernel) {
+  return kernel.longest_run ? runs_among(schedule, schedule.values_of(kernel)) : std::vector<Run>();
+}
+
 Expr along_run(const Schedule& schedule, const Kernel& kernel, const Expr& offset) {
   if (!kernel.longest_run) return offset;
-  const ValueId position = runs_of(schedule, kernel).front().position;
+  const std::vector<Run> runs = runs_of(schedule, kernel);
   return substitute(offset, [&](const Atom& atom) {
-    return atom.kind == Atom::Kind::Data && atom.id == position
+    return atom.kind == Atom::Kind::Data && std::ranges::count(runs, atom.id, &Run::position) > 0
                ? std::optional(kernel.swept.axes[0].variable())
                : std::nullopt;
   });

@@ -24,7 +24,8 @@ Run sweep_run(Schedule& schedule, Kernel& kernel, ValueId begin, ValueId length,
 /// `element` as a reduction over the run takes it.
 ValueId in_run(Schedule& schedule, ValueId element, const Run& run);
 
-/// Those that the kernel's elements name. A finished kernel has at most one.
+/// Those that `values` name. In a finished kernel, those of a sweep name one.
+std::vector<Run> runs_among(const Schedule& schedule, const std::vector<ValueId>& values);
 std::vector<Run> runs_of(const Schedule& schedule, const Kernel& kernel);
 
 /// `offset` as it would be if every run began at 0, which shows its strides.

@@ -18,8 +18,9 @@ namespace redtune {
 struct Buffer {
   std::string name;
   DType type = DType::F32;
-  Shape strides = {};  ///< One for each index of an access.
-  Expr elements = 0;   ///< For a temporary, the room to reserve.
+  Shape strides = {};         ///< One for each index of an access.
+  Expr elements = 0;          ///< For a temporary, the room to reserve.
+  bool numbers_runs = false;  ///< It holds the run in which each place of an axis lies.
 };
 
 /// A scalar that a kernel computes. Narrow floats are held as `f32`.

@@ -77,9 +77,17 @@ i64 Benchmark::copies() const {
 void Benchmark::prepare_rotation() {
   if (!rotation_.empty()) return;
   std::deque<Arguments> rotation;
-  for (i64 i = copies(); i > 0; --i)
-    rotation.emplace_back(device_, workload_.signature, point_, shift_)
-        .copy_inputs_from(cases_.back().inputs());
+  // A top-k's time depends on its data, and one sample would favour the schedules that it suits.
+  const bool selects = std::ranges::any_of(
+      workload_.program.nodes.reachable(workload_.program.outputs),
+      [&](NodeId id) { return workload_.program.nodes[id].kind == Node::Kind::Top; });
+  for (i64 i = copies(); i > 0; --i) {
+    Arguments& copy = rotation.emplace_back(device_, workload_.signature, point_, shift_);
+    if (selects)
+      copy.generate(tasks_, reference::Data::Normal, i);
+    else
+      copy.copy_inputs_from(cases_.back().inputs());
+  }
   rotation_.swap(rotation);
 }
 

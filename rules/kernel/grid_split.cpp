@@ -52,7 +52,8 @@ class GridSplitter {
     const Axis part = schedule_.new_axis(kernel_.swept.grid);
     kernel_.combine = combine::SecondKernel{part};
     if (kernel_.ranking)
-      select_in_second_kernel(schedule_, k_, part, split.most_results);
+      select_in_second_kernel(schedule_, k_, part, split.most_results,
+                              ranks_to_hand_on(*kernel_.ranking));
     else
       merge_in_second_kernel(schedule_, k_, Level::Row, Loop(kernel_.kept), part,
                              split.most_results);
@@ -64,6 +65,19 @@ class GridSplitter {
     Expr most_blocks;
     Expr most_results;
   };
+
+  /// Spare ranks save a block from narrowing its list down, or at least from finding its exact
+  /// best.
+  i64 ranks_to_hand_on(const Ranking& ranking) {
+    const auto ranks = [&](i64 quarters) {
+      return round_up(ranking.count * (4 + quarters) / 4 + 1, 4);
+    };
+    const i64 steps = domain_.usually(ceil_div(kernel_.swept.tiles(), kernel_.swept.grid));
+    std::vector<i64> spare = {1, 2, 4, 8, 16, 28};
+    std::erase_if(spare,
+                  [&](i64 n) { return n > 1 && (ranks(n) > ranking.room || n > 8 * steps); });
+    return ranks(choose_.new_number("spare_num", spare, 2));
+  }
 
   void set_grid(Expr blocks) {
     kernel_.swept.grid = std::move(blocks);

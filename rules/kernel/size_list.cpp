@@ -24,7 +24,8 @@ i64 room_for(const Ranking& ranking, const Loop& swept, Chooser& choose) {
   const i64 limit = swept.threads * kMostListEntriesPerThread;
   const i64 needed = ranking.least_room();
   const i64 least = std::max(needed, std::min({4 * needed, kShortList, limit}));
-  const i64 most = swept.serial ? std::min({limit, 4 * least, 2 * swept.threads}) : least;
+  const i64 most =
+      swept.serial ? std::min({limit, 4 * least, std::max(2 * swept.threads, 2 * least)}) : least;
   return choose.one_of("list_num", powers_of_two(least, most), 2 * least);
 }
 

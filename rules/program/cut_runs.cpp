@@ -145,9 +145,12 @@ class RunCutter {
 void cut_runs(Schedule& schedule, Chooser& choose) {
   constexpr i64 kUsualElements = 8192;  // Of a piece, in all its columns.
   const Point middle = schedule.signature->middle();
-  const auto ragged = std::ranges::find_if(
-      schedule.kernels, [](const Kernel& kernel) { return kernel.longest_run.has_value(); });
-  if (!choose.new_flag("cut_runs", ragged == schedule.kernels.end() ? "there are no runs" : ""))
+  const auto reduces_runs = [](const Kernel& kernel) {
+    return kernel.longest_run && !kernel.has_stores(Level::Element);
+  };
+  const auto ragged = std::ranges::find_if(schedule.kernels, reduces_runs);
+  if (!choose.new_flag("cut_runs",
+                       ragged == schedule.kernels.end() ? "no kernel only reduces runs" : ""))
     return;
   const i64 columns = evaluate(ragged->kept.extent() * ragged->swept.extent(), middle) /
                       std::max<i64>(1, evaluate(ragged->longest_run.value_or(0), middle));
@@ -155,7 +158,7 @@ void cut_runs(Schedule& schedule, Chooser& choose) {
                                   kUsualElements / std::clamp<i64>(columns, 8, 64));
   for (const Kernel& kernel : std::exchange(schedule.kernels, {})) {
     for (Kernel& part :
-         kernel.longest_run ? RunCutter(schedule, kernel, piece).cut() : std::vector{kernel})
+         reduces_runs(kernel) ? RunCutter(schedule, kernel, piece).cut() : std::vector{kernel})
       schedule.kernels.push_back(std::move(part));
   }
 }

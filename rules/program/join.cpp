@@ -50,11 +50,17 @@ class Joiner {
     if (!how) return can_join_partly() && wanted(Join::Partial) ? join_partly() : std::nullopt;
     loose |= rows_become_ == Level::Column && guest_.has_stores(Level::Element);
     if (!wanted(*how) || (loose && !wanted(Join::Loose)) || !move_stores()) return std::nullopt;
-    if (runs_of(schedule_, host_).size() > 1) return std::nullopt;
+    if (host_.longest_run && mixes_runs()) return std::nullopt;
     return Joined{std::move(host_)};
   }
 
  private:
+  bool mixes_runs() const {
+    return std::ranges::any_of(Dataflow(schedule_, host_).sweeps(), [&](const Sweep& sweep) {
+      return runs_among(schedule_, sweep.values).size() != 1;
+    });
+  }
+
   std::vector<Address> addresses(const Kernel& kernel) const {
     std::vector<Address> all;
     for (const Store& store : kernel.stores)
@@ -172,7 +178,8 @@ class Joiner {
     const AxisSet all = image_of(axes_of(guest_));
     const AxisSet reduced = image_of(guest_.swept.axes);
     const bool everywhere = all == ids_of(axes_of(host_));
-    if (schedule_.values_of(guest_, Kind::Reduce).empty()) return classify_pointwise(all);
+    if (schedule_.values_of(guest_, Kind::Reduce).empty() && !guest_.longest_run)
+      return classify_pointwise(all);
     if (!everywhere || guest_.group > 0 || guest_.has_stores(Level::Column)) return std::nullopt;
     if (!guest_.has_plain_sweeps() && (host_.group > 0 || host_.has_stores(Level::Column)))
       return std::nullopt;

@@ -54,6 +54,7 @@ class Lowering {
         const Shape at = begin_kernel(node.shape);
         const ValueId value = element(id, at);
         buffers_[id] = schedule_.new_buffer(node.type, node.shape);
+        schedule_.buffers.back().numbers_runs = node.kind == Node::Kind::Locate;
         const Level level = kernel().ranking       ? Level::Rank
                             : kernel().has_scans() ? Level::Element
                                                    : Level::Row;
@@ -141,6 +142,7 @@ class Lowering {
     const Node& node = program_.nodes[id];
     if (node.op != Op::Div || node.type != DType::F32 || feeds_a_jump_[id]) return false;
     const Node& divisor = program_.nodes[node.operands[1]];
+    if (offsets_spread_by(divisor)) return true;
     const auto moving =
         std::ranges::count_if(divisor.subscripts, [](const Subscript& s) { return s.along >= 0; });
     return divisor.kind == Node::Kind::View && moving < std::ssize(divisor.shape);
@@ -169,9 +171,15 @@ class Lowering {
     return times(times(operands[0], scale), inverse);
   }
 
+  /// Whether every element of `index` is sure to lie in [0, extent).
   bool are_places_in(const Node& index, const Expr& extent) const {
-    return index.kind == Node::Kind::Top &&
-           program_.nodes[index.operands[0]].shape[index.axes[0]] == extent;
+    if (index.operands.empty()) return false;
+    const Node& source = program_.nodes[index.operands[0]];
+    if (index.kind == Node::Kind::Top) return source.shape[index.axes[0]] == extent;
+    if (index.kind == Node::Kind::Locate) return source.shape[0] + 1 == extent;
+    const bool widens =
+        index.kind == Node::Kind::Pointwise && index.op == Op::Cast && index.type == DType::I64;
+    return (widens || index.kind == Node::Kind::View) && are_places_in(source, extent);
   }
 
   ValueId gather(const Node& node, Shape at) {
@@ -348,13 +356,20 @@ class Lowering {
                           lists ? schedule_.ranked(best, 1, rank) : schedule_.field(best, 1));
   }
 
-  /// Whether `node` gives each place the result of its run, among those that `runs` reduces.
-  bool spreads_over(const Node& node, const Node& runs) const {
-    if (node.kind != Node::Kind::Gather || node.axes != runs.axes) return false;
+  /// The offsets of the runs whose results `node` gives to each of their places, if it does.
+  std::optional<NodeId> offsets_spread_by(const Node& node) const {
+    if (node.kind != Node::Kind::Gather) return std::nullopt;
     const Node* index = &program_.nodes[node.operands[1]];
     while (index->kind == Node::Kind::View || index->kind == Node::Kind::Pointwise)
       index = &program_.nodes[index->operands[0]];
-    return index->kind == Node::Kind::Locate && index->operands[0] == runs.operands[2];
+    return index->kind == Node::Kind::Locate ? std::optional(index->operands[0]) : std::nullopt;
+  }
+
+  /// Unlike `runs`, the `results` may have an empty run at each end.
+  ValueId result_of_run(NodeId results, const Node& runs, Shape run) {
+    const int axis = runs.axes[0];
+    if (program_.nodes[results].shape[axis] != runs.shape[axis]) run[axis] = run[axis] + 1;
+    return read(results, std::move(run));
   }
 
   /// The operand of `runs` at a `position` in the run at `run`. There, a result that was spread is
@@ -367,8 +382,8 @@ class Lowering {
            return program_.nodes[each].kind != Node::Kind::Pointwise;
          })) {
       const Node& node = program_.nodes[id];
-      if (spreads_over(node, runs))
-        in_own_run_[id] = read(node.operands[0], run);
+      if (node.axes == runs.axes && offsets_spread_by(node) == runs.operands[2])
+        in_own_run_[id] = result_of_run(node.operands[0], runs, run);
       else if (node.kind == Node::Kind::Pointwise && std::ranges::any_of(node.operands, is_known))
         in_own_run_.emplace(id, element(id, at));
     }

@@ -175,8 +175,10 @@ class Merger {
   }
 
   bool fits(const Kernel& kernel, Join how) const {
-    // A run that is swept twice could not be cut.
-    if (kernel.longest_run && Dataflow(schedule_, kernel).sweeps().size() != 1) return false;
+    // A run that is swept twice could not be cut. Nor can one whose results are spread in it.
+    if (kernel.longest_run && !kernel.has_stores(Level::Element) &&
+        Dataflow(schedule_, kernel).sweeps().size() != 1)
+      return false;
     return schedule_.values_of(kernel).size() <= kMostValues &&
            schedule_.values_of(kernel, Kind::Reduce).size() <= kMostReductions &&
            (how != Join::Sweep || Dataflow(schedule_, kernel).sweeps().size() <= fusion_.sweeps);

@@ -15,9 +15,7 @@ class RunningMaximum {
   explicit RunningMaximum(Schedule& schedule) : schedule_(schedule), values_(schedule.values) {}
 
   bool apply(Kernel& kernel) {
-    length_ = kernel.longest_run
-                  ? Expr::data(runs_of(schedule_, kernel).front().length, *kernel.longest_run + 1)
-                  : kernel.swept.extent();
+    longest_ = kernel.longest_run.value_or(kernel.swept.extent());
     for (const ValueId id : schedule_.values_of(kernel, Kind::Reduce)) {
       if (const std::optional<ValueId> z = shifted_operand(values_[id])) operands_.insert(*z);
     }
@@ -68,7 +66,9 @@ class RunningMaximum {
     const ValueId sum = schedule_.compute(
         Op::Add, field.type,
         {schedule_.field(state, 1), schedule_.compute(Op::Sub, field.type, {top, top})});
-    return zero_if_empty(schedule_, length_, sum);
+    const std::vector<Run> run = runs_among(schedule_, {*z});
+    return zero_if_empty(schedule_,
+                         run.empty() ? longest_ : Expr::data(run[0].length, longest_ + 1), sum);
   }
 
   std::optional<ValueId> replace_maximum(const Value& maximum) {
@@ -78,7 +78,7 @@ class RunningMaximum {
 
   Schedule& schedule_;
   const Interned<Value>& values_;
-  Expr length_;
+  Expr longest_;
   std::set<ValueId> operands_;
 };
 

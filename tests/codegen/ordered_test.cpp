@@ -159,13 +159,14 @@ TEST_P(Ordered, ALongScanByOneThreadDoesNotDrift) {
 
 TEST_P(Ordered, OffsetsAreClampedAndPlacesInNoRunGetTheEmptyResult) {
   const Workload w =
-      workload("x: f32[6]; o: i32[5]",
+      workload("x: f32[6]; o: i32[6]",
                "y = argmax(x, offsets=o); z = sum(x, offsets=o[1:-1], keepdims=True)",
                R"("outputs": ["y", "z"])");
-  for (const char* cut : {"no", "yes"}) {
+  for (const Config& config :
+       {Config{}, Config{{"cut_runs", "yes"}}, Config{{"spread_runs", "yes"}}}) {
     const Tensors got =
-        rig().run(w, {{"x", {1, 2, 4, 32, 16, 8}}, {"o", {-5, 2, 2, 5, 99}}}, {{"cut_runs", cut}});
-    EXPECT_THAT(got.at("y"), ElementsAre(1, -1, 3, 5));
+        rig().run(w, {{"x", {1, 2, 4, 32, 16, 8}}, {"o", {-5, 2, 2, 2, 5, 99}}}, config);
+    EXPECT_THAT(got.at("y"), ElementsAre(1, -1, -1, 3, 5));
     EXPECT_THAT(got.at("z"), ElementsAre(0, 0, 52, 52, 52, 0));
   }
 }
@@ -174,6 +175,8 @@ TEST_P(Ordered, DecreasingOffsetsTouchNothingOutside) {
   const Workload w = workload(R"(x: f32[700, 4]; o: {"type": "i64[40]", "values": [-900, 900]})",
                               "y = x - mean(x, axis=0, offsets=o, keepdims=True)");
   for (const char* cut : {"no", "yes"}) EXPECT_EQ(rig().check(w, {{"cut_runs", cut}}), "");
+  // Runs that overlap write their places twice, so only stray accesses and hangs count.
+  EXPECT_THAT(rig().check(w, {{"spread_runs", "yes"}}), testing::AnyOf("", HasSubstr("should be")));
 }
 
 TEST_P(Ordered, TheReferenceSeesAWrongRankOrAMissedElement) {

@@ -343,8 +343,9 @@ class ProgramMaker {
   void add_runs(std::string x, const std::string& along) {
     const std::string offsets = fmt::format("o{}", json_["program"].size());
     json_["inputs"][offsets] = {
-        {"type", joined({one_of({"i32[", "i64["}),
-                         one_of({"1", "2", "3", "9", "40", shape_[0] + " + 1"}), "]"})},
+        {"type",
+         joined({one_of({"i32[", "i64["}),
+                 one_of({"1", "2", "3", "9", "40", shape_[std::stoul(along)] + " + 1"}), "]"})},
         {"offsets_to", joined({shape_[std::stoul(along)], one_of({"", "", " + 3", " // 2"})})},
         {"skew", pick(random_, 4)}};
     const std::string over =

@@ -77,6 +77,9 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
       kernel.swept.threads > kWarpSize ? "list in a block" : "list in lanes");
   add(kernel.ranking && holds<combine::SecondKernel>(kernel.combine), "lists merged");
   add(kernel.longest_run.has_value(), kernel.name.ends_with('c') ? "cut runs" : "runs");
+  add(kernel.longest_run && kernel.has_stores(Level::Element), "spread in runs");
+  add(holds<ahead::NextTile>(kernel.ahead), "a tile ahead");
+  add(holds<ahead::LaterBlock>(kernel.ahead), "blocks ahead");
   add(kernel.has_stores(Level::Column), "rows and columns");
   if (flow.sweeps().size() < 2) return;
   const auto* held = std::get_if<registers::Held>(&kernel.registers);
