@@ -53,7 +53,7 @@ class KernelWriter {
     }
     if (const auto* later = std::get_if<ahead::LaterBlock>(&kernel_.ahead)) prefetch_for(*later);
     if (tree != nullptr) {
-      prefetch_likely_tile();
+      if (!std::getenv("LAB_NO_LIKELY")) prefetch_likely_tile();
       code_.line("await_previous_kernel();");
       write_turn(context_, *tree);
     }
@@ -109,6 +109,8 @@ class KernelWriter {
       placement_.write_rows();
     }
     placement_.write_extent();
+    // All of the thread's rows lie in the same run.
+    if (kernel_.longest_run && kept_.vector > 1) code_.line("constexpr Index c = 0;");
   }
 
   /// Writes the steps that are left before the one numbered `end`.
@@ -207,9 +209,7 @@ class KernelWriter {
     end_chains(context_);
   }
 
-  /// All of the thread's rows lie in the same run.
   void define_length_of_run(const Sweep& work) {
-    if (kept_.vector > 1) code_.line("constexpr Index c = 0;");
     code_.line("const Index vectors = {};",
                context_.use(runs_among(schedule_, work.values).front().length, context_.body()));
   }
@@ -260,13 +260,14 @@ class KernelWriter {
                         leaves_row_stores_to_one_block(stores) ? context_.block_y + " == 0" : ""));
     for (const Store& store : stores) {
       VectorStore vector(context_, store, context_.body());
-      row_values_.define({vector.value()});
+      row_values_.define({vector.value(), store.only_if.value_or(vector.value())});
       const auto rows = code_.repeat('k', kept_.unroll);
       {
         const auto lanes = code_.repeat('c', kept_.vector);
         vector.collect();
       }
-      vector.write(context_.owns());
+      vector.write(both(context_.owns(),
+                        store.only_if ? context_.use(*store.only_if, context_.body()) : ""));
     }
   }
 

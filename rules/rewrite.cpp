@@ -32,6 +32,7 @@ Expr Rewriter::expr(const Expr& e) {
 std::vector<Store> Rewriter::stores(std::vector<Store> stores) {
   for (Store& store : stores) {
     store.value = value(store.value);
+    if (store.only_if) store.only_if = value(*store.only_if);
     for (Expr& e : store.index) e = expr(e);
   }
   return stores;

@@ -42,12 +42,15 @@ void merge_reductions(Schedule& schedule, Chooser& choose);
 /// Takes a sum that is weighted by `exp(x - max)` in the sweep that finds the maximum.
 void weigh_running_maximum(Schedule& schedule, Chooser& choose);
 
-/// Cuts runs at the multiples of one length, so that no thread has much more to do than another,
-/// and merges each run's pieces in a further kernel.
-void cut_runs(Schedule& schedule, Chooser& choose);
+/// Finds a long row's best among only those of its chunks that have the best maxima.
+void top_by_chunks(Schedule& schedule, Chooser& choose);
 
 /// Sends an in-place output through a temporary, unless every read surely precedes its write.
 void protect_in_place(Schedule& schedule, Chooser& choose);
+
+/// Cuts runs at the multiples of one length, so that no thread has much more to do than another,
+/// and merges each run's pieces in a further kernel.
+void cut_runs(Schedule& schedule, Chooser& choose);
 
 /// Flattens indices to offsets, orders kept and swept axes by stride, and merges axes where every
 /// tensor allows.

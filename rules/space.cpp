@@ -19,7 +19,7 @@ struct KernelRule {
   void (*apply)(Schedule&, size_t, Chooser&);
 };
 
-constexpr std::array<ProgramRule, 10> kProgramRules = {{
+constexpr std::array<ProgramRule, 11> kProgramRules = {{
     {"PinStrides", pin_strides},
     {"AutoInline", auto_inline},
     {"SplitAxes", split_axes},
@@ -27,8 +27,9 @@ constexpr std::array<ProgramRule, 10> kProgramRules = {{
     {"SpreadInRuns", spread_in_runs},
     {"MergeReductions", merge_reductions},
     {"WeighRunningMaximum", weigh_running_maximum},
-    {"CutRuns", cut_runs},
+    {"TopByChunks", top_by_chunks},
     {"ProtectInPlace", protect_in_place},
+    {"CutRuns", cut_runs},
     {"AlignIterSpace", align_iter_space},
 }};
 constexpr std::array<KernelRule, 20> kKernelRules = {{

@@ -65,9 +65,9 @@ class Space {
 };
 
 /// The decisions about the whole program that bear on how results are rounded.
-inline constexpr std::array<std::string_view, 10> kStructuralDecisions = {
-    "materialise",     "split_axes",  "unroll_short", "fuse",     "running_max",
-    "running_weights", "gather_rows", "spread_runs",  "cut_runs", "piece_num"};
+inline constexpr std::array<std::string_view, 12> kStructuralDecisions = {
+    "materialise", "split_axes",  "unroll_short", "fuse",      "running_max", "running_weights",
+    "gather_rows", "spread_runs", "top_chunks",   "chunk_num", "cut_runs",    "piece_num"};
 
 /// Equal for two schedules of a workload only if they round every result alike.
 std::string summation_order(const Candidate& candidate);

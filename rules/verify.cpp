@@ -33,7 +33,8 @@ void verify_kernel(const Schedule& schedule, const Kernel& kernel, std::set<Buff
   }
   for (const Store& store : kernel.stores) {
     check(store.index);
-    ensure(written.insert(store.buffer).second, "a buffer is written twice");
+    ensure(written.insert(store.buffer).second || store.only_if.has_value(),
+           "a buffer is written twice");
   }
 }
 

@@ -37,6 +37,8 @@ struct Store {
   Shape index;
   ValueId value = 0;
   Level level = Level::Row;
+  /// For the result of a run. Where it is false, another kernel stores it, or none reads it.
+  std::optional<ValueId> only_if = {};
 };
 
 struct Axis {

@@ -100,7 +100,8 @@ class KernelPrinter {
                         : store.level == Level::Rank  ? "each rank: "
                                                       : "";
     const std::string value = spell(store.value);
-    line(fmt::format("{}{} = {}", where, spell(store.buffer, store.index), value));
+    const std::string condition = store.only_if ? " if " + spell(*store.only_if) : "";
+    line(fmt::format("{}{} = {}{}", where, spell(store.buffer, store.index), value, condition));
   }
 
   std::string spell(const Expr& e) {

@@ -50,7 +50,10 @@ std::map<ValueId, Mask> masks_of(const Schedule& schedule, const Kernel& kernel,
     std::optional<Mask>& known = under.try_emplace(id, mask).first->second;
     if (known != mask) known.reset();
   };
-  for (const Store& store : kernel.stores) use(store.value, std::nullopt);
+  for (const Store& store : kernel.stores) {
+    use(store.value, std::nullopt);
+    if (store.only_if) use(*store.only_if, std::nullopt);
+  }
   for (const ValueId id : std::views::reverse(values)) {
     const Value& value = schedule.values[id];
     const bool computes = value.kind == Value::Kind::Compute;

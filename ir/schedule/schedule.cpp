@@ -33,7 +33,10 @@ const Argument* Schedule::argument(BufferId buffer) const {
 
 std::vector<ValueId> Schedule::values_of(const Kernel& kernel) const {
   std::vector<ValueId> roots;
-  for (const Store& store : kernel.stores) roots.push_back(store.value);
+  for (const Store& store : kernel.stores) {
+    roots.push_back(store.value);
+    if (store.only_if) roots.push_back(*store.only_if);
+  }
   return values.reachable(std::move(roots));
 }
 

@@ -10,11 +10,14 @@ namespace {
 
 /// Longer rows are worth a launch of their own, whose blocks can be shaped for them.
 constexpr i64 kUsualLongestRow = 1024;
+constexpr i64 kUsualElementsAThread = 32;
 
 bool owns_whole_rows(const Kernel& kernel) {
   return holds<rows::OneTile>(kernel.rows) && holds<combine::InBlock>(kernel.combine) &&
          kernel.swept.grid == 1 && !kernel.blocks_per_sm && !holds<scans::LookBack>(kernel.scans) &&
-         !holds<sharing::Dealt>(kernel.sharing);
+         !holds<sharing::Dealt>(kernel.sharing) &&
+         std::ranges::none_of(kernel.stores,
+                              [](const Store& store) { return store.only_if.has_value(); });
 }
 
 /// The rows of `reader` that need just what one block of `writer` puts in `buffer`, or else 0.
@@ -80,7 +83,9 @@ void follow_rows(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel follower = schedule.kernels[k];
   follower.sharing = sharing::Following{std::max<i64>(rows, 1), before.threads()};
   const bool usual =
-      schedule.domain.highest(follower.swept.extent()) <= kUsualLongestRow &&
+      schedule.domain.highest(follower.swept.extent()) <=
+          std::max(kUsualLongestRow,
+                   follower.ranking ? kUsualElementsAThread * before.swept.threads : 0) &&
       std::max<i64>(1, needed_lanes(follower)) <= before.threads() / std::max<i64>(rows, 1);
   if (choose.new_flag("follow_rows", objection_to_following(schedule, before, follower, rows),
                       usual))

@@ -1,5 +1,5 @@
 // Lengths from data may be very uneven, so runs are cut at the multiples of one length. One kernel
-// reduces each run up to its first cut, one what follows each cut, and a third merges them.
+// reduces each run up to its first cut, one what follows each cut, and a third merges the pieces.
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -15,6 +15,8 @@ namespace {
 
 constexpr i64 kShortestPiece = 32;
 constexpr i64 kLongestPiece = 8192;
+/// The runs that are cut at all tend to be the long ones.
+constexpr i64 kUsualCuts = 7;
 
 class RunCutter {
  public:
@@ -24,9 +26,8 @@ class RunCutter {
         piece_(piece),
         run_(runs_of(schedule, whole).front()),
         math_(schedule, schedule.values[run_.begin].type),
-        heads_{whole.name, {whole.kept.axes}},
-        rests_{whole.name + "c"},
-        merger_{whole.name + "cb", {whole.kept.axes}} {
+        heads_{whole.name, {whole.kept.axes}, {}, whole.stores},
+        rests_{whole.name + "c"} {
     std::ranges::copy_if(whole.kept.axes, std::back_inserter(runs_.axes),
                          [&](const Axis& axis) { return numbers_runs(axis); });
     // Without a run there are no offsets to search.
@@ -35,14 +36,18 @@ class RunCutter {
     rests_.kept.axes = whole.kept.axes;
     std::erase_if(rests_.kept.axes, [&](const Axis& axis) { return numbers_runs(axis); });
     rests_.kept.axes.insert(rests_.kept.axes.begin(), cuts_);
+    merger_ = {whole.name + "cb", rests_.kept};
   }
 
   std::vector<Kernel> cut() && {
+    const ValueId start = math_.index(cuts_.variable() * piece_);
+    const ValueId number = run_around(start);
+    for (Store& store : heads_.stores) store.only_if = math_.test(Op::LessEqual, end(), head_end());
     merge_pieces();
     const Expr usual = whole_.swept.extent();
     sweep_piece(heads_, {}, run_.begin, min(usual, piece_ / 2));
-    const ValueId start = math_.index(cuts_.variable() * piece_);
-    sweep_piece(rests_, run_around(start), start, min(usual, piece_));
+    sweep_piece(rests_, run_numbered(number), start, min(usual, piece_));
+    rests_.stores.push_back({numbers_, {cuts_.variable()}, number});
     return {std::move(heads_), std::move(rests_), std::move(merger_)};
   }
 
@@ -56,6 +61,11 @@ class RunCutter {
     return math_.apply(Op::ShiftRight, position,
                        math_.index(std::countr_zero(static_cast<u64>(piece_))));
   }
+  ValueId cut_after(ValueId position) {
+    return math_.apply(Op::Add, cut_before(position), math_.index(1));
+  }
+  ValueId place_of(ValueId cut) { return math_.apply(Op::Mul, cut, math_.index(piece_)); }
+  ValueId head_end() { return place_of(cut_after(run_.begin)); }
 
   std::map<int, Expr> run_numbered(const Expr& number) const {
     const Shape index = unflatten(number, runs_.extents());
@@ -63,22 +73,23 @@ class RunCutter {
     for (size_t i = 0; i < index.size(); ++i) axes[runs_.axes[i].id] = index[i];
     return axes;
   }
+  std::map<int, Expr> run_numbered(ValueId number) const {
+    return run_numbered(Expr::data(number, runs_.extent()));
+  }
 
   /// The last run that begins before `position`, or else the first.
-  std::map<int, Expr> run_around(ValueId position) {
+  ValueId run_around(ValueId position) {
     const auto begin_of = [&](const Expr& number) {
       return Rewriter(schedule_, run_numbered(number)).value(run_.begin);
     };
-    const ValueId count = math_.count_below(runs_.extent(), begin_of, position);
-    return run_numbered(Expr::data(math_.distance(math_.index(1), count), runs_.extent()));
+    return math_.distance(math_.index(1), math_.count_below(runs_.extent(), begin_of, position));
   }
 
   /// Makes `kernel` reduce from `start` to the next cut, or to the end of the run at `axes`.
   void sweep_piece(Kernel& kernel, const std::map<int, Expr>& axes, ValueId start,
                    const Expr& usual) {
-    const ValueId next_cut = math_.apply(
-        Op::Mul, math_.apply(Op::Add, cut_before(start), math_.index(1)), math_.index(piece_));
-    const ValueId stop = math_.apply(Op::Minimum, Rewriter(schedule_, axes).value(end()), next_cut);
+    const ValueId stop = math_.apply(Op::Minimum, Rewriter(schedule_, axes).value(end()),
+                                     place_of(cut_after(start)));
     const Run piece =
         sweep_run(schedule_, kernel, start, math_.distance(start, stop), usual, piece_);
     Rewriter in_piece(schedule_, axes, [&](const Value& value) {
@@ -90,42 +101,50 @@ class RunCutter {
     kernel.stores = in_piece.stores(kernel.stores);
   }
 
-  /// Stores `field` in a temporary with one element for each of `kernel`'s rows.
-  BufferId pass_on(Kernel& kernel, ValueId field) {
-    const BufferId buffer =
-        schedule_.new_buffer(schedule_.values[field].type, kernel.kept.extents());
-    kernel.stores.push_back({buffer, kernel.kept.variables(), field});
-    return buffer;
+  Shape at_cut(ValueId cut) const {
+    Shape index = rests_.kept.variables();
+    index[0] = Expr::data(cut, cuts_.extent);
+    return index;
   }
 
-  /// The merger sweeps the cuts from the one before its run, and takes the head in that one's
-  /// place.
+  /// Each run that is cut has its pieces merged at its first cut. The sweep starts at the cut
+  /// before that, and takes the head in that one's place.
   void merge_pieces() {
-    const ValueId one = math_.index(1);
-    const ValueId first = cut_before(run_.begin);
-    const ValueId last = cut_before(math_.apply(Op::Sub, end(), one));
+    const DType type = schedule_.values[run_.begin].type;
+    numbers_ = schedule_.new_buffer(type, {cuts_.extent});
+    Rewriter here(schedule_, run_numbered(schedule_.load(numbers_, {cuts_.variable()})));
+    const ValueId is_cut = math_.test(Op::Less, head_end(), end());
+    const ValueId is_first = here.value(
+        math_.test(Op::And, is_cut,
+                   math_.test(Op::Equal, cut_after(run_.begin), math_.index(cuts_.variable()))));
+    const ValueId first = here.value(cut_before(run_.begin));
+    const ValueId beyond = here.value(cut_after(math_.apply(Op::Sub, end(), math_.index(1))));
+    const ValueId count = schedule_.compute(
+        Op::Where, type, {is_first, math_.distance(first, beyond), math_.index(0)});
     const Run pieces =
-        sweep_run(schedule_, merger_, first, math_.apply(Op::Add, math_.distance(first, last), one),
-                  floor_div(whole_.swept.extent(), piece_) + 1, cuts_.extent);
+        sweep_run(schedule_, merger_, first, count,
+                  floor_div(whole_.swept.extent(), piece_) + 1 + kUsualCuts, cuts_.extent);
     const ValueId is_head = math_.test(Op::Equal, pieces.position, first);
-    Shape at_cut = rests_.kept.variables();
-    at_cut[0] = Expr::data(pieces.position, cuts_.extent);
 
-    Rewriter merged(schedule_, {});
     for (const ValueId id : schedule_.values_of(whole_, Value::Kind::Reduce)) {
       const Reducer reducer = schedule_.values[id].reducer;
       std::vector<ValueId> state;
       for (int i = 0; i < field_count(reducer); ++i) {
         const ValueId field = schedule_.field(id, i);
-        const ValueId head = schedule_.load(pass_on(heads_, field), heads_.kept.variables());
-        const ValueId rest = schedule_.load(pass_on(rests_, field), at_cut);
-        state.push_back(
-            schedule_.compute(Op::Where, schedule_.values[field].type, {is_head, head, rest}));
+        const DType own = schedule_.values[field].type;
+        const BufferId heads = schedule_.new_buffer(own, rests_.kept.extents());
+        const BufferId rests = schedule_.new_buffer(own, rests_.kept.extents());
+        heads_.stores.push_back({heads, at_cut(cut_after(run_.begin)), field, Level::Row, is_cut});
+        rests_.stores.push_back({rests, rests_.kept.variables(), field});
+        state.push_back(schedule_.compute(Op::Where, own,
+                                          {is_head, schedule_.load(heads, rests_.kept.variables()),
+                                           schedule_.load(rests, at_cut(pieces.position))}));
       }
       state[0] = in_run(schedule_, state[0], pieces);
-      merged.replace(id, schedule_.reduce(reducer, std::move(state)));
+      here.replace(id, schedule_.reduce(reducer, std::move(state)));
     }
-    merger_.stores = merged.stores(whole_.stores);
+    merger_.stores = here.stores(whole_.stores);
+    for (Store& store : merger_.stores) store.only_if = is_first;
   }
 
   Schedule& schedule_;
@@ -135,6 +154,7 @@ class RunCutter {
   RunArithmetic math_;
   Loop runs_;  ///< The kept axes that number the runs.
   Axis cuts_;
+  BufferId numbers_ = 0;  ///< Of the run around each cut.
   Kernel heads_;
   Kernel rests_;
   Kernel merger_;

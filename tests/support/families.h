@@ -143,6 +143,9 @@ inline std::vector<Family> families() {
       {"lists merged",
        workload("x: f64[2, 9000]", "y = topk(x, 300, largest=False).indices"),
        {{"grid_combine", "second_kernel"}, {"tree_reduce_num", 64}, {"grid_reduce_num", 4}}},
+      {"best chunks",
+       workload("x: bf16[3, 4096]", "y = topk(x, 9).indices"),
+       {{"top_chunks", "yes"}, {"chunk_num", 32}}},
       {"following",
        workload(
            "x: f32[37, 256]",
