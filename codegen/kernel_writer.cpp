@@ -39,8 +39,11 @@ class KernelWriter {
 
  private:
   void write_entry() {
-    code_.line("using Team = Block<{}, {}, {}>;", kept_.threads, swept_.threads,
-               kernel_.kept_fastest());
+    if (kernel_.lanes == Lanes::AcrossOwnRows)
+      code_.line("using Team = Warps<{}, {}>;", kept_.threads, swept_.threads);
+    else
+      code_.line("using Team = Block<{}, {}, {}>;", kept_.threads, swept_.threads,
+                 kernel_.kept_fastest());
     std::set<BufferId> buffers;
     for (const ValueId id : schedule_.values_of(kernel_, Value::Kind::Load))
       buffers.insert(schedule_.values[id].buffer);
@@ -51,9 +54,8 @@ class KernelWriter {
       if (schedule_.argument(buffer) == nullptr)
         code_.line("auto* const {} = {};", module_.name_of(buffer), module_.temporary(buffer));
     }
-    if (const auto* later = std::get_if<ahead::LaterBlock>(&kernel_.ahead)) prefetch_for(*later);
     if (tree != nullptr) {
-      if (!std::getenv("LAB_NO_LIKELY")) prefetch_likely_tile();
+      prefetch_likely_tile();
       code_.line("await_previous_kernel();");
       write_turn(context_, *tree);
     }
@@ -64,6 +66,7 @@ class KernelWriter {
     if (swept_.grid != 1 && swept_.grid.is_constant())
       code_.line("assume({} < {});", context_.block_y, module_.spell(swept_.grid));
     write_early_introductions(context_);
+    if (swept_.serial) read_ahead();
     if (tree == nullptr && !kernel_.follows()) code_.line("await_previous_kernel();");
     write_introductions(context_);
   }
@@ -79,28 +82,22 @@ class KernelWriter {
     }
   }
 
-  void prefetch_for(const ahead::LaterBlock& later) {
+  /// Only the first call writes anything. Where it can, it follows the block's own first loads.
+  void read_ahead() {
+    const std::optional<ReadAhead> ahead = std::exchange(ahead_, std::nullopt);
+    if (!ahead) return;
     const Expr blocks = kept_.grid * swept_.grid;
-    module_.must_hold(blocks + later.distance);
+    module_.must_hold(blocks + ahead->blocks);
     const std::string own =
-        holds<scans::LookBack>(kernel_.scans) ? "blockIdx.x"
+        holds<scans::LookBack>(kernel_.scans) ? "turn"
         : swept_.grid == 1                    ? context_.block_x
                            : fmt::format("blockIdx.x * {} + blockIdx.y", context_.blocks_per_row());
     const auto leader = code_.when("threadIdx.x == 0");
-    for (const BufferId input : later.inputs) {
+    for (const BufferId input : ahead->inputs) {
       code_.line("prefetch_share({}, {}, {} + {}, {});", module_.name_of(input),
-                 module_.spell(schedule_.buffers[input].elements), own, later.distance,
+                 module_.spell(schedule_.buffers[input].elements), own, ahead->blocks,
                  module_.spell(blocks));
     }
-  }
-
-  void prefetch_next_tile(const SweepStep& step) {
-    placement_.visit_next_tile([&](const TileSpan& span) {
-      for (const auto& [id, from, again] : step.reads) {
-        if (!again && context_.guard_of(schedule_.values[id]).empty())
-          write_prefetch(context_, id, span);
-      }
-    });
   }
 
   void write_rows_of_block() {
@@ -130,6 +127,7 @@ class KernelWriter {
     define_row_inputs_of_masks();
     declare_and_load(context_, step.loads,
                      step.row_ends ? context_.edge() : placement_.only_tile());
+    read_ahead();
   }
 
   void define_row_inputs_of_masks() {
@@ -191,7 +189,7 @@ class KernelWriter {
     }
     walk_tiles(step, [&](const TileSpan& span) {
       declare_and_load(context_, step.loads(SweepStep::From::Stream), span);
-      if (holds<ahead::NextTile>(kernel_.ahead)) prefetch_next_tile(step);
+      read_ahead();
       write_tile_work(context_, work, span);
     });
     if (kernel_.is_peeled()) {
@@ -343,6 +341,7 @@ class KernelWriter {
   Placement placement_;
   RowValues row_values_;
   std::optional<TieredRow> tiered_;
+  std::optional<ReadAhead> ahead_ = kernel_.ahead;
   size_t next_ = 0;  ///< The number of the next step to write.
 };
 

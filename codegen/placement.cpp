@@ -167,15 +167,6 @@ void Placement::walk_tiles_backwards(const WriteTile& write_tile, i64 skipped) {
   write_tile(context_.body());
 }
 
-void Placement::visit_next_tile(const WriteTile& write_tile) {
-  module_.must_hold(swept_.vectors() + (2 * swept_.grid + 1) * swept_.tile());
-  code_.line("const Index next = first + {};", stride());
-  const auto scope = code_.block("");
-  code_.line("const Index first = next;");
-  write_live();
-  write_tile(context_.body(TileSpan::Kind::Partial));
-}
-
 void Placement::visit_tile(const std::string& tile, const WriteTile& write_tile) {
   code_.line("const Index first = start + {} * {};", tile, stride());
   write_tile(context_.body());

@@ -34,8 +34,6 @@ class Placement {
   void walk_tiles_backwards(const WriteTile& write_tile, i64 skipped);
   /// Calls it once, for the thread's tile number `tile`, which must be full.
   void visit_tile(const std::string& tile, const WriteTile& write_tile);
-  /// Within a walk, calls it for the thread's next tile, of which no vector need exist.
-  void visit_next_tile(const WriteTile& write_tile);
 
   /// How many of the thread's tiles are full, after the first `skipped`.
   std::string full_tiles(i64 skipped);

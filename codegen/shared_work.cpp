@@ -83,6 +83,9 @@ void declare_list(KernelContext& context, ValueId list) {
       types, ranking.count, ranking.room, ranking.bins_per_lane(context.kernel.swept.threads),
       exchange_bytes(context.kernel, value), context.variable(list), context.shared.lists,
       context.shared.bins, exchange_scratch(context, list));
+  if (value.operands.size() > 2)
+    context.code.line("{}.start_from({});", context.variable(list),
+                      context.use(value.operands[2], context.body()));
 }
 
 void finish_list(KernelContext& context, ValueId list) {

@@ -112,6 +112,7 @@ class TileWriter {
   /// A row's sum of short integers takes them as they were loaded, and widens a whole tile's sum.
   std::vector<ValueId> operands_of(ValueId id) const {
     const Value& reduction = values_[id];
+    if (reduction.reducer == Reducer::TopK) return {reduction.operands[0], reduction.operands[1]};
     const Value& term = values_[reduction.operands[0]];
     if (reduction.reducer != Reducer::Sum || reduction.level != Level::Row ||
         term.kind != Kind::Compute || term.op != Op::Cast || term.type != DType::I64)

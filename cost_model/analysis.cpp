@@ -220,7 +220,7 @@ class Analyser {
         wait = std::max(wait, cached ? kL2LatencyUs : kDramLatencyUs);
     }
     wait += add_gathers(step);
-    if (!holds<ahead::None>(kernel_.ahead)) wait = std::min(wait, kL2LatencyUs);
+    if (kernel_.ahead) wait = std::min(wait, kL2LatencyUs);
     if (const auto* tiers = std::get_if<registers::Tiered>(&kernel_.registers))
       wait = std::max(std::min(wait, kL2LatencyUs), wait / static_cast<double>(tiers->ahead + 1)) *
              (1 - static_cast<double>(tiers->in_registers) / (steps_ + 1));

@@ -79,14 +79,6 @@ bool Chooser::new_flag(const std::string& name, const std::string& objection, bo
   return flag(name, usual, objection);
 }
 
-std::string Chooser::new_option(const std::string& name, const std::vector<Option>& options,
-                                const std::string& usual) {
-  if_absent_ = "no";
-  std::string answer = option(name, options, usual);
-  if (decisions_.back().choices.size() == 1) decisions_.pop_back();
-  return answer;
-}
-
 i64 Chooser::new_number(const std::string& name, std::vector<i64> choices, i64 usual) {
   if_absent_ = 1;
   return one_of(name, std::move(choices), usual);

@@ -53,9 +53,6 @@ class Chooser {
   bool flag(const std::string& name, bool usual, const std::string& objection = "");
   /// A yes or no that released configs lack, and for which they mean no.
   bool new_flag(const std::string& name, const std::string& objection, bool usual = true);
-  /// The same for an option, one of which must be "no".
-  std::string new_option(const std::string& name, const std::vector<Option>& options,
-                         const std::string& usual);
   /// One of `choices`, for a decision that released configs lack, and for which they mean 1.
   i64 new_number(const std::string& name, std::vector<i64> choices, i64 usual);
   /// Records that a later rule has overridden a decision, which must have been taken.

@@ -21,6 +21,16 @@ template <int Rows, int RowLanes, bool RowsFastest> struct Block {
   static DEV int lane() { return RowsFastest ? thread() / Rows : thread() % RowLanes; }
 };
 
+/// The same with rows fastest within each warp, which has its rows to itself.
+template <int Rows, int RowLanes> struct Warps {
+  static constexpr int kRows = Rows, kLanes = RowLanes, kInWarp = RowLanes, kWarps = 1;
+  static constexpr int kWidth = 32 / RowLanes;
+  using Warp = Lanes<RowLanes, kWidth>;
+
+  static DEV int row() { return threadIdx.x / 32 * kWidth + threadIdx.x % kWidth; }
+  static DEV int lane() { return threadIdx.x % 32 / kWidth; }
+};
+
 // Partial states lie in memory as [part][the thread's own state][row of the block].
 
 template <class Team, class State, int N>

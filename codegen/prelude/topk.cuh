@@ -63,6 +63,9 @@ struct TopK {
 
   DEV Exchange<Team, HalfBytes>& threads() { return histogram.threads; }
 
+  /// `Count` of the row's keys must reach it.
+  DEV void start_from(K key) { bound = {key}, started = true; }
+
   template <class KeyTile, class IndexTile, class Live>
   DEV void take(const KeyTile& keys, const IndexTile& indices, Live live) {
     constexpr int kVectors = KeyTile::kSize, kWidth = KeyTile::Item::kSize;

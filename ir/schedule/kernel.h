@@ -161,6 +161,8 @@ inline bool meets_in_workspace(const Combine& how) {
 enum class Lanes : std::uint8_t {
   AlongRows,   ///< They take neighbouring elements of one row.
   AcrossRows,  ///< They take neighbouring rows, as in column sums.
+  /// The same, but all of a row's threads are in one warp, which so waits for no longer run.
+  AcrossOwnRows,
 };
 
 /// How a thread adds each tile to its running sums.
@@ -204,18 +206,11 @@ struct LookBack {
 }  // namespace scans
 using Scans = std::variant<scans::None, scans::InBlock, scans::AcrossCluster, scans::LookBack>;
 
-/// What a block asks L2 for, so that memory stays busy while the block itself waits or computes.
-namespace ahead {
-struct None {};
-/// Its own next tile.
-struct NextTile {};
-/// A later block's share of each input that the blocks go through in order.
-struct LaterBlock {
-  i64 distance = 0;
+/// Each block asks L2 for a later block's share of the inputs that the blocks go through in order.
+struct ReadAhead {
+  i64 blocks = 0;
   std::vector<BufferId> inputs = {};
 };
-}  // namespace ahead
-using Ahead = std::variant<ahead::None, ahead::NextTile, ahead::LaterBlock>;
 
 /// How a kernel runs in the launch of the one before it.
 namespace sharing {
@@ -282,7 +277,7 @@ struct Kernel {
   Combine combine = {};
   Folding folding = Folding::Plain;
   MaskedLoads masked_loads = MaskedLoads::Made;
-  Ahead ahead = {};
+  std::optional<ReadAhead> ahead = {};
   /// So many blocks must fit on one SM, which bounds their registers and shared memory.
   std::optional<i64> blocks_per_sm = {};
   Sharing sharing = {};
@@ -291,7 +286,7 @@ struct Kernel {
   i64 elements_per_thread() const {
     return kept.unroll * kept.vector * swept.unroll * swept.vector;
   }
-  bool kept_fastest() const { return lanes == Lanes::AcrossRows; }
+  bool kept_fastest() const { return lanes != Lanes::AlongRows; }
   /// The loop along which neighbouring threads lie, and the other one.
   const Loop& fastest() const { return kept_fastest() ? kept : swept; }
   const Loop& slowest() const { return kept_fastest() ? swept : kept; }

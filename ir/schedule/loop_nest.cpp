@@ -48,7 +48,6 @@ class KernelPrinter {
   std::string notes() const {
     const std::string_view across = name_of(kernel_.combine);
     const auto* held = std::get_if<registers::Held>(&kernel_.registers);
-    const auto* later = std::get_if<ahead::LaterBlock>(&kernel_.ahead);
     std::vector<std::string> notes = {
         kernel_.kept_fastest() ? "kept axis fastest" : "",
         kernel_.is_peeled() ? "peeled" : "",
@@ -60,8 +59,8 @@ class KernelPrinter {
         holds<registers::Tiered>(kernel_.registers) ? "row in tiers" : "",
         kernel_.staging == Staging::CrossTile ? "crossed tile" : "",
         kernel_.masked_loads == MaskedLoads::Skipped ? "masked loads skipped" : "",
-        holds<ahead::NextTile>(kernel_.ahead) ? "reads a tile ahead" : "",
-        later != nullptr ? fmt::format("reads {} blocks ahead", later->distance) : "",
+        kernel_.ahead ? fmt::format("reads {} blocks ahead", kernel_.ahead->blocks) : "",
+        kernel_.lanes == Lanes::AcrossOwnRows ? "rows within warps" : "",
         holds<scans::LookBack>(kernel_.scans) ? "looks back" : "",
         kernel_.longest_run ? "rows are runs" : "",
         kernel_.order ? fmt::format("in {} chains", kernel_.order->chains) : "",

@@ -37,8 +37,8 @@ struct Value {
 
   Kind kind = Kind::Constant;
   DType type = DType::F32;
-  /// A Reduce takes an element, or all fields of a partial state to merge. The values that
-  /// `index` mentions come last.
+  /// A Reduce takes an element, or all fields of a partial state to merge. A TopK may also take
+  /// a key that enough of the row are known to reach. The values that `index` mentions come last.
   std::vector<ValueId> operands = {};
   Op op = Op::Cast;
   DType bits_of = DType::F32;  ///< The type in which a Bitcast's operand is stored first.

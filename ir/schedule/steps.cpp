@@ -258,8 +258,9 @@ i64 state_bytes(const Schedule& schedule, const Value& reduction) {
 }
 
 i64 lanes_in_warp(const Kernel& kernel) {
-  const i64 room =
-      kernel.kept_fastest() ? std::max<i64>(1, kWarpSize / kernel.kept.threads) : kWarpSize;
+  const i64 room = kernel.lanes == Lanes::AcrossRows
+                       ? std::max<i64>(1, kWarpSize / kernel.kept.threads)
+                       : kWarpSize;
   return std::min(kernel.swept.threads, room);
 }
 

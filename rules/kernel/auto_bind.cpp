@@ -33,6 +33,17 @@ void bind_threads(const Schedule& schedule, Kernel& kernel, Chooser& choose) {
   }
 }
 
+/// A warp's side-by-side rows should still fill a sector of memory.
+void give_warps_own_runs(Kernel& kernel, Chooser& choose) {
+  constexpr i64 kNarrowest = 8;
+  const i64 lanes = kernel.swept.threads;
+  const bool fits = kernel.longest_run && kernel.kept_fastest() &&
+                    Range{2, kWarpSize}.contains(lanes) && kernel.threads() > kWarpSize;
+  if (choose.new_flag("own_warps", fits ? "" : "no run spans warps that one could take alone",
+                      kWarpSize * kernel.kept.vector >= kNarrowest * lanes))
+    kernel.lanes = Lanes::AcrossOwnRows;
+}
+
 /// The innermost kept axes, where a kernel's columns have a result for each of their positions.
 Loop batch_of(const Kernel& kernel) {
   Loop batch{kernel.kept.axes};
@@ -96,6 +107,7 @@ void auto_bind(Schedule& schedule, size_t k, Chooser& choose) {
   } else {
     bind_threads(schedule, kernel, choose);
     unroll_rows(schedule, kernel, choose);
+    give_warps_own_runs(kernel, choose);
   }
   kernel.kept.grid = kernel.kept.tiles();
   kernel.kept.serial = false;

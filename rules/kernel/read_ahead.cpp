@@ -1,7 +1,6 @@
 // Threads that sort, scan or follow offsets spend much of their time with no load under way. Asking
 // L2 for what comes later keeps memory busy meanwhile, and takes no registers.
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "ir/schedule/access.h"
@@ -43,9 +42,9 @@ std::vector<BufferId> inputs_in_order(const Schedule& schedule, const Kernel& ke
   return {inputs.begin(), inputs.end()};
 }
 
-double streamed_bytes(const Schedule& schedule, const Kernel& kernel, const Dataflow& flow) {
+double streamed_bytes(const Schedule& schedule, const Kernel& kernel) {
   double bytes = 0;
-  for (const Address& stream : streams_of(schedule, flow))
+  for (const Address& stream : streams_of(schedule, Dataflow(schedule, kernel)))
     bytes += stream_bytes(schedule, kernel, stream, schedule.domain.typical);
   return bytes;
 }
@@ -54,32 +53,21 @@ double streamed_bytes(const Schedule& schedule, const Kernel& kernel, const Data
 
 void read_ahead(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
-  const bool applies = (!kernel.has_plain_sweeps() || std::getenv("LAB_AHEAD")) &&
-                       !kernel.follows() && !schedule.domain.general;
-  const Dataflow flow(schedule, kernel);
-  const double bytes = applies ? streamed_bytes(schedule, kernel, flow) : 0;
-  const bool has_tiles = applies && kernel.swept.serial && kernel.staging == Staging::Direct &&
-                         !flow.loads().empty() && !kernel.longest_run;
+  const bool applies = (kernel.longest_run || kernel.sweeps_in_step()) && !kernel.follows() &&
+                       has_blocks_in_memory_order(kernel) && schedule.target->has_bulk_prefetch() &&
+                       !schedule.domain.general;
   const std::vector<BufferId> inputs =
-      applies && schedule.target->has_bulk_prefetch() && has_blocks_in_memory_order(kernel)
-          ? inputs_in_order(schedule, kernel)
-          : std::vector<BufferId>();
-  const bool is_large = bytes >= kLeastBytes;
-  const std::string how = choose.new_option(
-      "read_ahead",
-      {{"no"},
-       {"tiles", has_tiles ? "" : "no block waits between its tiles"},
-       {"blocks", inputs.empty() ? "no blocks go through an input in order" : ""}},
-      !is_large   ? "no"
-      : has_tiles ? "tiles"
-                  : "blocks");
-  if (how == "tiles") kernel.ahead = ahead::NextTile{};
-  if (how != "blocks") return;
-  const auto lead = static_cast<double>(choose.one_of("ahead_num", {1, 2, 4, 8, 16}, 8) << 20);
+      applies ? inputs_in_order(schedule, kernel) : std::vector<BufferId>();
+  const double bytes = inputs.empty() ? 0 : streamed_bytes(schedule, kernel);
+  if (!choose.new_flag("read_ahead",
+                       inputs.empty() ? "no blocks that wait go through an input in order" : "",
+                       kernel.longest_run && bytes >= kLeastBytes))
+    return;
+  const auto lead =
+      static_cast<double>(choose.one_of("ahead_num", powers_of_two(256, 8192), 2048) << 10);
   const auto blocks =
       static_cast<double>(schedule.domain.usually(kernel.kept.grid * kernel.swept.grid));
-  kernel.ahead =
-      ahead::LaterBlock{1 + static_cast<i64>(blocks * std::min(0.25, lead / bytes)), inputs};
+  kernel.ahead = {1 + static_cast<i64>(blocks * lead / std::max(4 * lead, bytes)), inputs};
 }
 
 }  // namespace redtune

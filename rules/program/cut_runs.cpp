@@ -20,10 +20,11 @@ constexpr i64 kUsualCuts = 7;
 
 class RunCutter {
  public:
-  RunCutter(Schedule& schedule, const Kernel& whole, i64 piece)
+  RunCutter(Schedule& schedule, const Kernel& whole, i64 piece, i64 ways)
       : schedule_(schedule),
         whole_(whole),
         piece_(piece),
+        ways_(ways),
         run_(runs_of(schedule, whole).front()),
         math_(schedule, schedule.values[run_.begin].type),
         heads_{whole.name, {whole.kept.axes}, {}, whole.stores},
@@ -82,7 +83,8 @@ class RunCutter {
     const auto begin_of = [&](const Expr& number) {
       return Rewriter(schedule_, run_numbered(number)).value(run_.begin);
     };
-    return math_.distance(math_.index(1), math_.count_below(runs_.extent(), begin_of, position));
+    return math_.distance(math_.index(1),
+                          math_.count_below(runs_.extent(), begin_of, position, ways_));
   }
 
   /// Makes `kernel` reduce from `start` to the next cut, or to the end of the run at `axes`.
@@ -150,6 +152,7 @@ class RunCutter {
   Schedule& schedule_;
   const Kernel& whole_;
   i64 piece_;
+  i64 ways_;  ///< Of the search for the run around a cut.
   Run run_;
   RunArithmetic math_;
   Loop runs_;  ///< The kept axes that number the runs.
@@ -176,9 +179,10 @@ void cut_runs(Schedule& schedule, Chooser& choose) {
                       std::max<i64>(1, evaluate(ragged->longest_run.value_or(0), middle));
   const i64 piece = choose.one_of("piece_num", powers_of_two(kShortestPiece, kLongestPiece),
                                   kUsualElements / std::clamp<i64>(columns, 8, 64));
+  const i64 ways = choose.one_of("search_num", {2, 4, 8}, 4);
   for (const Kernel& kernel : std::exchange(schedule.kernels, {})) {
-    for (Kernel& part :
-         reduces_runs(kernel) ? RunCutter(schedule, kernel, piece).cut() : std::vector{kernel})
+    for (Kernel& part : reduces_runs(kernel) ? RunCutter(schedule, kernel, piece, ways).cut()
+                                             : std::vector{kernel})
       schedule.kernels.push_back(std::move(part));
   }
 }

@@ -55,20 +55,25 @@ std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 lengt
   const DType type = schedule.values[list.operands[1]].type;
   const ValueId best = schedule.reduce(Reducer::TopK, {schedule.load(tops, maxima.kept.variables()),
                                                        schedule.index(type, chunk.variable())});
-  const BufferId picks = schedule.new_buffer(type, with(whole.kept.extents(), count));
-  Kernel picker{whole.name + "p",
-                {whole.kept.axes},
-                {{chunk}},
-                {{picks, with(row, rank.variable()), schedule.ranked(best, 1, rank.variable()),
-                  Level::Rank}}};
+  Kernel picker{whole.name + "p", {whole.kept.axes}, {{chunk}}};
   picker.ranking = {rank, count};
+  const auto picked = [&](int field, const Expr& at) {
+    const ValueId own = schedule.ranked(best, field, rank.variable());
+    const BufferId buffer =
+        schedule.new_buffer(schedule.values[own].type, with(whole.kept.extents(), count));
+    picker.stores.push_back({buffer, with(row, rank.variable()), own, Level::Rank});
+    return schedule.load(buffer, with(row, at));
+  };
 
   Kernel last = whole;
   last.name += "r";
   last.swept.axes = {rank, place};
   last.gathers = Gathers::ByVector;
-  const ValueId pick = schedule.load(picks, with(row, rank.variable()));
-  last.stores = in_chunk(Expr::data(pick, chunk.extent)).stores(whole.stores);
+  Rewriter among_picks = in_chunk(Expr::data(picked(1, rank.variable()), chunk.extent));
+  const std::vector<ValueId> entry = {among_picks.value(list.operands[0]),
+                                      among_picks.value(list.operands[1]), picked(0, count - 1)};
+  among_picks.replace(list_of(schedule, whole), schedule.reduce(Reducer::TopK, entry));
+  last.stores = among_picks.stores(whole.stores);
   return {std::move(maxima), std::move(picker), std::move(last)};
 }
 

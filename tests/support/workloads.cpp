@@ -79,8 +79,8 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
   add(kernel.longest_run.has_value(), kernel.name.ends_with('c') ? "cut runs" : "runs");
   add(kernel.longest_run && kernel.has_stores(Level::Element), "spread in runs");
   add(kernel.ranking && kernel.name.ends_with('p'), "best chunks");
-  add(holds<ahead::NextTile>(kernel.ahead), "a tile ahead");
-  add(holds<ahead::LaterBlock>(kernel.ahead), "blocks ahead");
+  add(kernel.ahead.has_value(), "reading ahead");
+  add(kernel.lanes == Lanes::AcrossOwnRows, "rows within warps");
   add(kernel.has_stores(Level::Column), "rows and columns");
   if (flow.sweeps().size() < 2) return;
   const auto* held = std::get_if<registers::Held>(&kernel.registers);

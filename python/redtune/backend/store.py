@@ -20,7 +20,7 @@ from redtune.frameworks import FRAMEWORKS
 
 CPU_TARGET = "h100"
 """The GPU whose schedules the CPU back end runs."""
-FIXED_SHAPE_LIMITS = ("--trials", 48, "--budget", 12)
+FIXED_SHAPE_LIMITS = ("--trials", 48, "--budget", 8)
 DIMS_LIMITS = ("--budget", 3)
 """These keep the wait near that for Inductor. Several fixed shapes are searched at once."""
 PROGRESS = re.compile(r"\[\d+/\d+\] (?P<name>\w+)(?: failed: (?P<why>.*))?")
