@@ -47,6 +47,26 @@ ChainLayout chain_around(const Schedule& schedule, const Kernel& kernel) {
   return {};
 }
 
+struct LongestRun {
+  double length = 0;
+  double share = 0;  ///< Of its axis.
+};
+
+/// What the job's test data can be expected to have, whose lengths are log-normal.
+LongestRun longest_run_in(const Signature& signature, const Point& point) {
+  LongestRun longest;
+  for (const Argument& input : signature.arguments) {
+    if (!input.offsets) continue;
+    const double runs = std::max(2.0, static_cast<double>(evaluate(input.shape[0], point)));
+    const double skew = input.offsets->skew;
+    const double deviations = 0.9 * std::sqrt(2 * std::log(runs));
+    const double share = std::min(1.0, std::exp(skew * (deviations - skew / 2)) / runs);
+    const double length = share * static_cast<double>(evaluate(input.offsets->last, point));
+    if (length > longest.length) longest = {length, share};
+  }
+  return longest;
+}
+
 class Analyser {
  public:
   explicit Analyser(const LoweredKernel& lowered)
@@ -92,6 +112,9 @@ class Analyser {
     double sum = 0;
     for (const double limit : {a.memory_us, a.issue_us, a.load_units_us, a.latency_us})
       sum += std::pow(limit, 4);
+    // Blocks that start together also list together, and memory then has nothing to do.
+    if (kernel_.ranking)
+      a.tail_us += std::min(a.memory_us, std::max(a.issue_us, a.latency_us)) / (1 + waves);
     a.total_us += std::pow(sum, 0.25) + a.tail_us;
     return a;
   }
@@ -242,7 +265,7 @@ class Analyser {
                            per_element) +
         (kernel_.is_peeled() ? 40 : 15);
     for (size_t i = 0; i < sweep.scans.size(); ++i) add_scan();
-    if (kernel_.longest_run) add_longest_run(*kernel_.longest_run);
+    if (kernel_.longest_run) add_runs(step, *kernel_.longest_run, wait);
   }
 
   double ranks() const { return at(kernel_.ranking.value_or(Ranking{}).rank.extent); }
@@ -269,8 +292,9 @@ class Analyser {
   }
 
   /// On random data the bound is raised each time that the row so far has grown by a factor.
-  void add(const SortStep& /*step*/) {
+  void add(const SortStep& step) {
     constexpr double kExchangesForABound = 5;
+    constexpr double kToListAnElement = 10;
     const Ranking ranking = kernel_.ranking.value_or(Ranking{});
     const auto lanes = static_cast<double>(kernel_.swept.threads);
     const auto count = static_cast<double>(ranking.count);
@@ -280,8 +304,19 @@ class Analyser {
       return;
     }
     const double share = std::ceil(count / lanes);
+    const bool has_bound = schedule_.values[step.list].operands.size() > 2;
     const double bounds =
-        1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
+        has_bound ? 0
+                  : 1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
+    result_.instructions +=
+        kToListAnElement * steps_ * vectors_ * static_cast<double>(kernel_.swept.vector);
+    // Until the bound is raised, each tile lists about as many as are wanted.
+    const double found =
+        has_bound ? count : std::min(1.2 * count * steps_, static_cast<double>(ranking.room));
+    if (found > (ranking.is_sorted() ? 1.5 * count : ranks())) {
+      result_.instructions += 150 + 150 * found / lanes;
+      add_exchanges(2 * kExchangesForABound + found / lanes, 1);
+    }
     const bool by_histogram = count > lanes || lanes > kWarpSize;
     result_.instructions += bounds * (by_histogram ? 100 + 60 * share : 20);
     add_exchanges(steps_ + bounds * (by_histogram ? kExchangesForABound : 2), 1);
@@ -292,11 +327,21 @@ class Analyser {
     add_exchanges(share > 1 ? 6 : 2, 1);
   }
 
-  /// Lengths come from data. The longest run is guessed, and nothing hides its latencies.
-  void add_longest_run(const Expr& limit) {
-    constexpr double kOverUsual = 128;
-    const double length = std::min(at(limit), kOverUsual * at(kernel_.swept.extent()));
-    result_.tail_us += kDramLatencyUs * length / static_cast<double>(2 * kernel_.swept.span());
+  /// Lengths come from data. A block's warps wait for its longest run unless they have their own,
+  /// and nothing hides the latencies of the longest of all.
+  void add_runs(const SweepStep& step, const Expr& limit, double wait) {
+    constexpr double kForItsBounds = 60;
+    const bool together = kernel_.swept.threads > lanes_in_warp(kernel_);
+    result_.instructions += kForItsBounds;
+    chain_us_ += wait * (together ? 3 : 1);
+    if (holds<sharing::Dealt>(kernel_.sharing)) return;
+    const LongestRun longest = longest_run_in(*schedule_.signature, schedule_.domain.typical);
+    const bool merges = std::ranges::all_of(lowered_.work_of(step).gathers, [&](ValueId id) {
+      return schedule_.argument(schedule_.values[id].buffer) == nullptr;
+    });
+    const double length = merges ? at(limit) * longest.share : std::min(at(limit), longest.length);
+    result_.tail_us +=
+        (wait + kL2LatencyUs) / 2 * length / static_cast<double>(kernel_.swept.span());
   }
 
   /// Whether its address follows from another load of the same buffer, as in a binary search.
@@ -315,10 +360,11 @@ class Analyser {
       const Value& load = schedule_.values[id];
       if (load.kind != Value::Kind::Load || load.operands.empty()) continue;
       const bool singly = std::ranges::count(step.vector_gathers, id) == 0;
-      const double share = is_probe(load) || is_at_hand(load.buffer) ? 0 : 1;
+      const bool again = kernel_.longest_run && step.number > 0;
+      const double share = again || is_probe(load) || is_at_hand(load.buffer) ? 0 : 1;
       result_.needed_bytes +=
           share * add({load.buffer, load.index[0]}, share, singly ? Path::Singly : Path::Global);
-      wait = kDramLatencyUs;
+      wait = again ? kL2LatencyUs : kDramLatencyUs;
     }
     return wait;
   }

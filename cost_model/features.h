@@ -23,7 +23,7 @@ struct KernelFeatures {
 
 std::vector<KernelFeatures> features_of(const Schedule& schedule);
 
-/// Whether a learned model can say anything about these kernels, or learn from them.
+/// Whether a model can learn from the time of these kernels together.
 inline bool are_described(const std::vector<KernelFeatures>& kernels) {
   return std::ranges::all_of(kernels, &KernelFeatures::is_described);
 }

@@ -94,9 +94,12 @@ std::string Model::encode() const {
 
 Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
   Eigen::RowVectorXf estimates(kernels.size());
-  for (Eigen::Index k = 0; k < estimates.size(); ++k)
+  Eigen::RowVectorXf described(kernels.size());
+  for (Eigen::Index k = 0; k < estimates.size(); ++k) {
     estimates(k) = static_cast<float>(kernels[k].estimate_us);
-  if (!ensemble_ || !are_described(kernels)) return {estimates.sum(), kAnalyticalDeviation};
+    described(k) = kernels[k].is_described ? 1 : 0;
+  }
+  if (!ensemble_ || described.isZero()) return {estimates.sum(), kAnalyticalDeviation};
 
   Eigen::MatrixXf inputs(ensemble_->mean.size(), kernels.size());
   for (Eigen::Index k = 0; k < inputs.cols(); ++k) {
@@ -107,7 +110,8 @@ Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
   }
   Eigen::ArrayXd logs(ensemble_->networks.size());
   for (Eigen::Index n = 0; n < logs.size(); ++n) {
-    const Eigen::ArrayXXf corrections = ensemble_->networks[n].activations(inputs).back();
+    const Eigen::ArrayXXf corrections =
+        ensemble_->networks[n].activations(inputs).back().array() * described.array();
     logs(n) = std::log(
         (corrections.max(-kLargestCorrection).min(kLargestCorrection).exp() * estimates.array())
             .sum());
@@ -117,7 +121,8 @@ Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
   constexpr double kEstimatesShare = 0.02;
   const double least = kernels[0].least_us + kEstimatesShare * estimates.sum();
   return {std::max(std::exp(mean), least),
-          std::hypot(kLeastDeviation, std::sqrt((logs - mean).square().mean()))};
+          std::hypot(are_described(kernels) ? kLeastDeviation : kAnalyticalDeviation,
+                     std::sqrt((logs - mean).square().mean()))};
 }
 
 }  // namespace redtune

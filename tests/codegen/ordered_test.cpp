@@ -54,6 +54,13 @@ TEST(Fusing, ASoftmaxOverRunsReadsThemOnceForBothStatistics) {
             1);
 }
 
+TEST(Fusing, ResultsAreSpreadByTheKernelThatReducesTheirRuns) {
+  const Workload w = workload("x: f32[9000, 8]; o: i32[100]",
+                              "c = x - mean(x, 0, offsets=o, keepdims=True);"
+                              "y = c * rsqrt(mean(c * c, 0, offsets=o, keepdims=True))");
+  EXPECT_EQ(space_of(w).build(preferring({{"spread_runs", "yes"}})).schedule.kernels.size(), 1);
+}
+
 TEST(Fusing, StagesOfOneRowShareALaunchAndNeedNoWorkspace) {
   const Workload w = workload("x: f32[640, 256]",
                               "s = sum(topk(reshape(x, (640, 8, 32)), 2).values, 2);"
@@ -88,7 +95,8 @@ TEST_P(Ordered, TopKIsExactOnSortedTiedAndMaskedRows) {
   for (const Config& config :
        {Config{{"tree_reduce_num", 4}, {"grid_combine", "none"}},
         Config{{"tree_reduce_num", 96}, {"reduce_inner_num", 1}, {"grid_combine", "none"}},
-        Config{{"tree_reduce_num", 32}, {"grid_combine", "second_kernel"}, {"grid_reduce_num", 7}}})
+        Config{{"tree_reduce_num", 32}, {"grid_combine", "second_kernel"}, {"grid_reduce_num", 7}},
+        Config{{"top_chunks", "yes"}, {"chunk_num", 8}}})
     EXPECT_EQ(rig().run(w, {{"x", rows}}, config).at("y"), wanted) << to_string(config);
 }
 
