@@ -66,7 +66,7 @@ class KernelWriter {
     if (swept_.grid != 1 && swept_.grid.is_constant())
       code_.line("assume({} < {});", context_.block_y, module_.spell(swept_.grid));
     write_early_introductions(context_);
-    if (swept_.serial) read_ahead();
+    if (kernel_.longest_run) read_ahead();
     if (tree == nullptr && !kernel_.follows()) code_.line("await_previous_kernel();");
     write_introductions(context_);
   }
@@ -82,7 +82,7 @@ class KernelWriter {
     }
   }
 
-  /// Only the first call writes anything. Where it can, it follows the block's own first loads.
+  /// Only the first call writes anything. A block that loads much waits until it has its own.
   void read_ahead() {
     const std::optional<ReadAhead> ahead = std::exchange(ahead_, std::nullopt);
     if (!ahead) return;
@@ -127,7 +127,6 @@ class KernelWriter {
     define_row_inputs_of_masks();
     declare_and_load(context_, step.loads,
                      step.row_ends ? context_.edge() : placement_.only_tile());
-    read_ahead();
   }
 
   void define_row_inputs_of_masks() {
@@ -189,9 +188,9 @@ class KernelWriter {
     }
     walk_tiles(step, [&](const TileSpan& span) {
       declare_and_load(context_, step.loads(SweepStep::From::Stream), span);
-      read_ahead();
       write_tile_work(context_, work, span);
     });
+    read_ahead();
     if (kernel_.is_peeled()) {
       const auto ends = kernel_.ranking ? code_.block("") : code_.when(context_.edge().guard("0"));
       write_tile_work(context_, work, context_.edge());

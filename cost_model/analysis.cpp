@@ -6,6 +6,7 @@
 #include "cost_model/streams.h"
 #include "ir/schedule/chains.h"
 #include "ir/schedule/resources.h"
+#include "ir/schedule/runs.h"
 #include "ir/schedule/stretches.h"
 
 namespace redtune {
@@ -79,7 +80,7 @@ class Analyser {
         clocks_per_us_(1000 * target_.clock_ghz),
         blocks_(at(kernel_.kept.grid) * at(kernel_.swept.grid)),
         row_steps_(steps(kernel_.kept)),
-        steps_(steps(kernel_.swept)),
+        steps_(kernel_.longest_run ? steps_in_runs() : steps(kernel_.swept)),
         vectors_(static_cast<double>(kernel_.kept.unroll * kernel_.swept.unroll)) {}
 
   Analysis run() && {
@@ -114,7 +115,7 @@ class Analyser {
       sum += std::pow(limit, 4);
     // Blocks that start together also list together, and memory then has nothing to do.
     if (kernel_.ranking)
-      a.tail_us += std::min(a.memory_us, std::max(a.issue_us, a.latency_us)) / (1 + waves);
+      a.tail_us += std::min(a.memory_us, std::max(a.issue_us, a.latency_us)) / (1 + waves * waves);
     a.total_us += std::pow(sum, 0.25) + a.tail_us;
     return a;
   }
@@ -123,6 +124,19 @@ class Analyser {
   double at(const Expr& e) const { return static_cast<double>(schedule_.domain.usually(e)); }
   double steps(const Loop& loop) const {
     return std::max(1.0, std::ceil(at(loop.tiles()) / std::max(1.0, at(loop.grid))));
+  }
+
+  /// A run's last tile is part empty, and a warp goes on until its longest run ends.
+  double steps_in_runs() const {
+    const double runs = at(runs_of_a_warp());
+    return 0.7 + at(kernel_.swept.extent()) / static_cast<double>(kernel_.swept.span()) *
+                     (1 + 0.4 * std::log2(runs));
+  }
+
+  Expr runs_of_a_warp() const {
+    const Expr rows = kWarpSize / lanes_in_warp(kernel_) * kernel_.kept.vector;
+    const bool has_columns = kernel_.kept_fastest() && kernel_.kept.axes.size() > 1;
+    return has_columns ? ceil_div(rows, max(kernel_.kept.axes.back().extent, 1)) : rows;
   }
 
   double resident_blocks() const {
@@ -243,7 +257,6 @@ class Analyser {
         wait = std::max(wait, cached ? kL2LatencyUs : kDramLatencyUs);
     }
     wait += add_gathers(step);
-    if (kernel_.ahead) wait = std::min(wait, kL2LatencyUs);
     if (const auto* tiers = std::get_if<registers::Tiered>(&kernel_.registers))
       wait = std::max(std::min(wait, kL2LatencyUs), wait / static_cast<double>(tiers->ahead + 1)) *
              (1 - static_cast<double>(tiers->in_registers) / (steps_ + 1));
@@ -294,7 +307,6 @@ class Analyser {
   /// On random data the bound is raised each time that the row so far has grown by a factor.
   void add(const SortStep& step) {
     constexpr double kExchangesForABound = 5;
-    constexpr double kToListAnElement = 10;
     const Ranking ranking = kernel_.ranking.value_or(Ranking{});
     const auto lanes = static_cast<double>(kernel_.swept.threads);
     const auto count = static_cast<double>(ranking.count);
@@ -308,8 +320,10 @@ class Analyser {
     const double bounds =
         has_bound ? 0
                   : 1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
+    // A warp looks into a vector if any of its lanes' reaches the bound.
+    const double looked_into = std::min(1.0, kWarpSize * count / (vectors_ * lanes));
     result_.instructions +=
-        kToListAnElement * steps_ * vectors_ * static_cast<double>(kernel_.swept.vector);
+        (2 + 9 * looked_into) * steps_ * vectors_ * static_cast<double>(kernel_.swept.vector);
     // Until the bound is raised, each tile lists about as many as are wanted.
     const double found =
         has_bound ? count : std::min(1.2 * count * steps_, static_cast<double>(ranking.room));
@@ -334,14 +348,13 @@ class Analyser {
     const bool together = kernel_.swept.threads > lanes_in_warp(kernel_);
     result_.instructions += kForItsBounds;
     chain_us_ += wait * (together ? 3 : 1);
-    if (holds<sharing::Dealt>(kernel_.sharing)) return;
     const LongestRun longest = longest_run_in(*schedule_.signature, schedule_.domain.typical);
     const bool merges = std::ranges::all_of(lowered_.work_of(step).gathers, [&](ValueId id) {
       return schedule_.argument(schedule_.values[id].buffer) == nullptr;
     });
     const double length = merges ? at(limit) * longest.share : std::min(at(limit), longest.length);
-    result_.tail_us +=
-        (wait + kL2LatencyUs) / 2 * length / static_cast<double>(kernel_.swept.span());
+    const double exposed = holds<sharing::Dealt>(kernel_.sharing) ? 0.2 : 0.7;
+    result_.tail_us += exposed * (wait + 0.1) * length / static_cast<double>(kernel_.swept.span());
   }
 
   /// Whether its address follows from another load of the same buffer, as in a binary search.
@@ -351,6 +364,13 @@ class Analyser {
       return schedule_.values[id].kind == Value::Kind::Load &&
              schedule_.values[id].buffer == load.buffer;
     });
+  }
+
+  bool is_on_run(const Value& load) const {
+    return !uses(along_run(schedule_, kernel_, load.index[0]), Atom::Kind::Data);
+  }
+  bool is_read_ahead(BufferId buffer) const {
+    return kernel_.ahead && std::ranges::count(kernel_.ahead->inputs, buffer) > 0;
   }
 
   /// Returns the wait for them, which follows that for their indices.
@@ -364,7 +384,10 @@ class Analyser {
       const double share = again || is_probe(load) || is_at_hand(load.buffer) ? 0 : 1;
       result_.needed_bytes +=
           share * add({load.buffer, load.index[0]}, share, singly ? Path::Singly : Path::Global);
-      wait = again ? kL2LatencyUs : kDramLatencyUs;
+      // In a run, what a gather's index comes from is a gather too.
+      const double before = kernel_.longest_run && !is_on_run(load) ? wait : 0;
+      wait = std::max(
+          wait, before + (again || is_read_ahead(load.buffer) ? kL2LatencyUs : kDramLatencyUs));
     }
     return wait;
   }

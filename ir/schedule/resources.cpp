@@ -194,8 +194,13 @@ i64 estimate_registers(const LoweredKernel& lowered) {
       else  // What is loaded at the start is one vector, but stays widened.
         passing += read.from == SweepStep::From::Start ? 2 * words / kernel.swept.unroll : words;
     }
-    for (const ValueId id : sweep->vector_gathers) passing += words_of(lowered, id);
-    passing += words_in_step(lowered, lowered.work_of(*sweep));
+    for (const ValueId id : sweep->vector_gathers)
+      passing += words_of(lowered, id) + (kernel.longest_run ? 2 * kernel.swept.unroll : 0);
+    const Sweep& work = lowered.work_of(*sweep);
+    // What is loaded only for a scan gives its registers up to that.
+    const bool only_scans =
+        !work.scans.empty() && work.reductions.empty() && work.loads.size() == 1;
+    passing = (only_scans ? 0 : passing) + words_in_step(lowered, work);
     busiest = std::max(busiest, passing);
   }
   // A few loads a row count as bookkeeping. Unrolled stages have many, about half of them live at

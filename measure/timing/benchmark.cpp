@@ -105,10 +105,12 @@ std::vector<double> Benchmark::time(const std::vector<const Launcher*>& launcher
   // A whole rotation of a very poor kernel could take seconds, so one launch is timed first.
   constexpr double kFarBeyond = 4;
   constexpr double kOverheadUs = 30;
-  if (launches.size() == 1 && hopeless_us < std::numeric_limits<double>::max()) {
+  constexpr double kLongEnoughUs = 5'000;  // Beside it, what L2 held before counts for nothing.
+  if (launches.size() == 1) {
     const Device::Replay once = device_.record([&] { launches[0](0); });
-    const double limit = kFarBeyond * hopeless_us + kOverheadUs;
-    if (const double time = once(); time > limit && once() > limit) {
+    const double limit = std::min(kFarBeyond * hopeless_us + kOverheadUs, kLongEnoughUs);
+    // A graph's first replay includes its upload.
+    if (const double time = once() > limit ? once() : 0; time > limit) {
       check_unshared(time, watch_);
       return {time};
     }

@@ -64,10 +64,10 @@ void read_ahead(Schedule& schedule, size_t k, Chooser& choose) {
                        kernel.longest_run && bytes >= kLeastBytes))
     return;
   const auto lead =
-      static_cast<double>(choose.one_of("ahead_num", powers_of_two(256, 8192), 2048) << 10);
+      static_cast<double>(choose.one_of("ahead_num", powers_of_two(512, 32768), 2048) << 10);
   const auto blocks =
       static_cast<double>(schedule.domain.usually(kernel.kept.grid * kernel.swept.grid));
-  kernel.ahead = {1 + static_cast<i64>(blocks * lead / std::max(4 * lead, bytes)), inputs};
+  kernel.ahead = {1 + static_cast<i64>(blocks * lead / std::max(2 * lead, bytes)), inputs};
 }
 
 }  // namespace redtune

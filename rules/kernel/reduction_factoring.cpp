@@ -63,6 +63,7 @@ void reduction_factoring(Schedule& schedule, size_t k, Chooser& choose) {
   const i64 to_cover = std::max<i64>(1, ceil_div(most, swept.threads));
   const i64 limit = max_swept_unroll(kernel);
   std::vector<i64> unrolls = {1, 2, 3, 4, 6, 8, 16, to_cover};
+  if (kernel.has_scans()) unrolls.push_back(kMaxUnroll);  // Each tile then waits for other ones.
   std::erase_if(unrolls, [&](i64 unroll) { return unroll > std::min(to_cover, limit); });
   const i64 streams = std::max<i64>(1, std::ssize(Dataflow(schedule, kernel).loads()));
   const i64 loads_a_vector = kernel.has_scans() && kernel.kept_fastest() ? swept.vector : 1;

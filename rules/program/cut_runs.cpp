@@ -20,11 +20,10 @@ constexpr i64 kUsualCuts = 7;
 
 class RunCutter {
  public:
-  RunCutter(Schedule& schedule, const Kernel& whole, i64 piece, i64 ways)
+  RunCutter(Schedule& schedule, const Kernel& whole, i64 piece)
       : schedule_(schedule),
         whole_(whole),
         piece_(piece),
-        ways_(ways),
         run_(runs_of(schedule, whole).front()),
         math_(schedule, schedule.values[run_.begin].type),
         heads_{whole.name, {whole.kept.axes}, {}, whole.stores},
@@ -45,9 +44,10 @@ class RunCutter {
     const ValueId number = run_around(start);
     for (Store& store : heads_.stores) store.only_if = math_.test(Op::LessEqual, end(), head_end());
     merge_pieces();
-    const Expr usual = whole_.swept.extent();
-    sweep_piece(heads_, {}, run_.begin, min(usual, piece_ / 2));
-    sweep_piece(rests_, run_numbered(number), start, min(usual, piece_));
+    // A piece ends with its run or at a cut, whichever comes first.
+    const Expr usual = floor_div(whole_.swept.extent() * piece_, whole_.swept.extent() + piece_);
+    sweep_piece(heads_, {}, run_.begin, usual);
+    sweep_piece(rests_, run_numbered(number), start, usual);
     rests_.stores.push_back({numbers_, {cuts_.variable()}, number});
     return {std::move(heads_), std::move(rests_), std::move(merger_)};
   }
@@ -83,8 +83,7 @@ class RunCutter {
     const auto begin_of = [&](const Expr& number) {
       return Rewriter(schedule_, run_numbered(number)).value(run_.begin);
     };
-    return math_.distance(math_.index(1),
-                          math_.count_below(runs_.extent(), begin_of, position, ways_));
+    return math_.distance(math_.index(1), math_.count_below(runs_.extent(), begin_of, position));
   }
 
   /// Makes `kernel` reduce from `start` to the next cut, or to the end of the run at `axes`.
@@ -152,7 +151,6 @@ class RunCutter {
   Schedule& schedule_;
   const Kernel& whole_;
   i64 piece_;
-  i64 ways_;  ///< Of the search for the run around a cut.
   Run run_;
   RunArithmetic math_;
   Loop runs_;  ///< The kept axes that number the runs.
@@ -179,10 +177,9 @@ void cut_runs(Schedule& schedule, Chooser& choose) {
                       std::max<i64>(1, evaluate(ragged->longest_run.value_or(0), middle));
   const i64 piece = choose.one_of("piece_num", powers_of_two(kShortestPiece, kLongestPiece),
                                   kUsualElements / std::clamp<i64>(columns, 8, 64));
-  const i64 ways = choose.one_of("search_num", {2, 4, 8}, 4);
   for (const Kernel& kernel : std::exchange(schedule.kernels, {})) {
-    for (Kernel& part : reduces_runs(kernel) ? RunCutter(schedule, kernel, piece, ways).cut()
-                                             : std::vector{kernel})
+    for (Kernel& part :
+         reduces_runs(kernel) ? RunCutter(schedule, kernel, piece).cut() : std::vector{kernel})
       schedule.kernels.push_back(std::move(part));
   }
 }

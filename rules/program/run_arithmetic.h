@@ -24,25 +24,17 @@ class RunArithmetic {
     return apply(Op::Maximum, apply(Op::Sub, end, begin), index(0));
   }
 
-  /// How many of `count` rising values are below `limit`, by an unrolled search. Whatever the
-  /// values, it reads none past the last. More `ways` take more loads, but fewer rounds of them.
+  /// How many of `count` rising values are below `limit`, by an unrolled binary search. Whatever
+  /// the values, it reads none past the last.
   ValueId count_below(const Expr& count, const std::function<ValueId(const Expr&)>& value_at,
-                      ValueId limit, i64 ways = 2) {
-    const i64 most = schedule_.domain.highest(count);
-    i64 step = 1;
-    while (step <= most / ways) step *= ways;
+                      ValueId limit) {
     ValueId found = index(0);
-    for (; step > 0; step /= ways) {
-      const ValueId from = found;
-      for (i64 n = 1; n < ways && n <= std::max(most, i64{1}) / step; ++n) {
-        const ValueId more =
-            apply(Op::Minimum, apply(Op::Add, from, index(n * step)), index(count));
-        const ValueId last = value_at(Expr::data(apply(Op::Sub, more, index(1)), count));
-        found = schedule_.compute(
-            Op::Where, type_,
-            {test(Op::Less, last, schedule_.cast(schedule_.values[last].type, limit)), more,
-             found});
-      }
+    for (i64 step = floor_power_of_two(schedule_.domain.highest(count)); step > 0; step /= 2) {
+      const ValueId more = apply(Op::Minimum, apply(Op::Add, found, index(step)), index(count));
+      const ValueId last = value_at(Expr::data(apply(Op::Sub, more, index(1)), count));
+      found = schedule_.compute(
+          Op::Where, type_,
+          {test(Op::Less, last, schedule_.cast(schedule_.values[last].type, limit)), more, found});
     }
     return found;
   }
