@@ -66,7 +66,7 @@ class KernelWriter {
     if (swept_.grid != 1 && swept_.grid.is_constant())
       code_.line("assume({} < {});", context_.block_y, module_.spell(swept_.grid));
     write_early_introductions(context_);
-    if (kernel_.longest_run) read_ahead();
+    if (kernel_.ahead) read_ahead(*kernel_.ahead);
     if (tree == nullptr && !kernel_.follows()) code_.line("await_previous_kernel();");
     write_introductions(context_);
   }
@@ -82,21 +82,13 @@ class KernelWriter {
     }
   }
 
-  /// Only the first call writes anything. A block that loads much waits until it has its own.
-  void read_ahead() {
-    const std::optional<ReadAhead> ahead = std::exchange(ahead_, std::nullopt);
-    if (!ahead) return;
-    const Expr blocks = kept_.grid * swept_.grid;
-    module_.must_hold(blocks + ahead->blocks);
-    const std::string own =
-        holds<scans::LookBack>(kernel_.scans) ? "turn"
-        : swept_.grid == 1                    ? context_.block_x
-                           : fmt::format("blockIdx.x * {} + blockIdx.y", context_.blocks_per_row());
+  void read_ahead(const ReadAhead& ahead) {
+    module_.must_hold(kept_.grid + ahead.blocks);
     const auto leader = code_.when("threadIdx.x == 0");
-    for (const BufferId input : ahead->inputs) {
+    for (const BufferId input : ahead.inputs) {
       code_.line("prefetch_share({}, {}, {} + {}, {});", module_.name_of(input),
-                 module_.spell(schedule_.buffers[input].elements), own, ahead->blocks,
-                 module_.spell(blocks));
+                 module_.spell(schedule_.buffers[input].elements), context_.block_x, ahead.blocks,
+                 module_.spell(kept_.grid));
     }
   }
 
@@ -190,7 +182,6 @@ class KernelWriter {
       declare_and_load(context_, step.loads(SweepStep::From::Stream), span);
       write_tile_work(context_, work, span);
     });
-    read_ahead();
     if (kernel_.is_peeled()) {
       const auto ends = kernel_.ranking ? code_.block("") : code_.when(context_.edge().guard("0"));
       write_tile_work(context_, work, context_.edge());
@@ -340,7 +331,6 @@ class KernelWriter {
   Placement placement_;
   RowValues row_values_;
   std::optional<TieredRow> tiered_;
-  std::optional<ReadAhead> ahead_ = kernel_.ahead;
   size_t next_ = 0;  ///< The number of the next step to write.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cost_model/run_lengths.h"
 #include "cost_model/streams.h"
 #include "ir/schedule/chains.h"
 #include "ir/schedule/resources.h"
@@ -48,26 +49,6 @@ ChainLayout chain_around(const Schedule& schedule, const Kernel& kernel) {
   return {};
 }
 
-struct LongestRun {
-  double length = 0;
-  double share = 0;  ///< Of its axis.
-};
-
-/// What the job's test data can be expected to have, whose lengths are log-normal.
-LongestRun longest_run_in(const Signature& signature, const Point& point) {
-  LongestRun longest;
-  for (const Argument& input : signature.arguments) {
-    if (!input.offsets) continue;
-    const double runs = std::max(2.0, static_cast<double>(evaluate(input.shape[0], point)));
-    const double skew = input.offsets->skew;
-    const double deviations = 0.9 * std::sqrt(2 * std::log(runs));
-    const double share = std::min(1.0, std::exp(skew * (deviations - skew / 2)) / runs);
-    const double length = share * static_cast<double>(evaluate(input.offsets->last, point));
-    if (length > longest.length) longest = {length, share};
-  }
-  return longest;
-}
-
 class Analyser {
  public:
   explicit Analyser(const LoweredKernel& lowered)
@@ -80,7 +61,7 @@ class Analyser {
         clocks_per_us_(1000 * target_.clock_ghz),
         blocks_(at(kernel_.kept.grid) * at(kernel_.swept.grid)),
         row_steps_(steps(kernel_.kept)),
-        steps_(kernel_.longest_run ? steps_in_runs() : steps(kernel_.swept)),
+        steps_(kernel_.longest_run ? steps_in_runs(schedule_, kernel_) : steps(kernel_.swept)),
         vectors_(static_cast<double>(kernel_.kept.unroll * kernel_.swept.unroll)) {}
 
   Analysis run() && {
@@ -113,9 +94,9 @@ class Analyser {
     double sum = 0;
     for (const double limit : {a.memory_us, a.issue_us, a.load_units_us, a.latency_us})
       sum += std::pow(limit, 4);
-    // Blocks that start together also list together, and memory then has nothing to do.
-    if (kernel_.ranking)
-      a.tail_us += std::min(a.memory_us, std::max(a.issue_us, a.latency_us)) / (1 + waves * waves);
+    // A block loads nothing while it lists, and blocks that start together also list together.
+    const double idle = kernel_.ranking ? std::max(0.25, 1 / (1 + waves)) : 0;
+    a.tail_us += idle * std::min(a.memory_us, std::max(a.issue_us, a.latency_us));
     a.total_us += std::pow(sum, 0.25) + a.tail_us;
     return a;
   }
@@ -124,19 +105,6 @@ class Analyser {
   double at(const Expr& e) const { return static_cast<double>(schedule_.domain.usually(e)); }
   double steps(const Loop& loop) const {
     return std::max(1.0, std::ceil(at(loop.tiles()) / std::max(1.0, at(loop.grid))));
-  }
-
-  /// A run's last tile is part empty, and a warp goes on until its longest run ends.
-  double steps_in_runs() const {
-    const double runs = at(runs_of_a_warp());
-    return 0.7 + at(kernel_.swept.extent()) / static_cast<double>(kernel_.swept.span()) *
-                     (1 + 0.4 * std::log2(runs));
-  }
-
-  Expr runs_of_a_warp() const {
-    const Expr rows = kWarpSize / lanes_in_warp(kernel_) * kernel_.kept.vector;
-    const bool has_columns = kernel_.kept_fastest() && kernel_.kept.axes.size() > 1;
-    return has_columns ? ceil_div(rows, max(kernel_.kept.axes.back().extent, 1)) : rows;
   }
 
   double resident_blocks() const {

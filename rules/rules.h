@@ -115,7 +115,7 @@ void cross_tile(Schedule& schedule, size_t k, Chooser& choose);
 /// Leaves out the loads of vectors that a mask discards.
 void skip_masked(Schedule& schedule, size_t k, Chooser& choose);
 
-/// Makes each block ask L2 for a later block's inputs.
+/// Makes each block of a kernel over runs ask L2 for a later block's inputs.
 void read_ahead(Schedule& schedule, size_t k, Chooser& choose);
 
 /// Makes long private sums carry their rounding errors, wherever the promised accuracy needs it.

@@ -6,10 +6,10 @@
 namespace redtune {
 namespace {
 
-constexpr std::array<std::string_view, 12> kOrdering = {
-    "defer_inner",      "span_inner",      "cross_axes",       "vector_num",
-    "cross_vector_num", "tree_reduce_num", "reduce_inner_num", "grid_combine",
-    "grid_reduce_num",  "look_back",       "look_back_num",    "scan_run_num"};
+constexpr std::array<std::string_view, 13> kOrdering = {
+    "defer_inner",     "span_inner",       "cross_axes",   "vector_num",      "cross_vector_num",
+    "tree_reduce_num", "reduce_inner_num", "grid_combine", "grid_reduce_num", "look_back",
+    "look_back_num",   "scan_run_num",     "own_warps"};
 
 }  // namespace
 

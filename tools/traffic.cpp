@@ -31,6 +31,8 @@ std::string reason_for(const Schedule& schedule, size_t k) {
     return "its blocks look back through slots that the kernel before it clears";
   if (kernel.name.ends_with('z')) return "it clears the slots of the scan after it";
   if (kernel.name.ends_with('c')) return "it takes what lies past each run's first cut";
+  if (kernel.name.ends_with('p')) return "it picks the chunks with the best maxima";
+  if (kernel.name.ends_with('r')) return "it ranks the elements of the picked chunks";
   if (producer == nullptr) return "it could not share the rows of an earlier kernel";
   if (kernel.name.starts_with(producer->name + "b"))
     return fmt::format("it merges the partial results of {}", producer->name);
