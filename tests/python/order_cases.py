@@ -67,7 +67,7 @@ class Case:
         reduce = getattr(torch, self.function)
         return reduce(self.tensor("cuda"), self.axes, self.keepdims, dtype=self.result_type)
 
-    def by_redtune(self, folder, *flags):
+    def on_the_cpu_back_end(self, folder):
         """With dims it takes a tuned table's kernel, and otherwise one drawn at random."""
         job = folder / "job.json"
         job.write_text(json.dumps({"workloads": [self.workload()]}))
@@ -76,8 +76,8 @@ class Case:
         schedule = ["--random-schedule", self.seed]
         if self.dims:
             schedule = ["--db", folder / f"{self.seed}.db"]
-            target = ["--target", "h100"] if "cpu" in flags else ["--predict"]
-            command.run("tune", job, *schedule, *target, "--trials", 4)
+            command.run("tune", job, *schedule, "--target", "h100", "--trials", 4)
+        flags = ["--backend", "cpu", "--target", "h100"]
         command.run("run", job, "--inputs", folder, "--outputs", folder, *schedule, *flags)
         return torch.from_numpy(np.load(folder / "y.npy"))
 

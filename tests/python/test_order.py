@@ -1,10 +1,9 @@
 import json
-from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
 
 import pytest
 
 import redtune
+from redtune import command
 
 torch = pytest.importorskip("torch")
 from order_cases import COUNT, RECORD, digest, draw  # noqa: E402
@@ -16,8 +15,7 @@ def recorded():
 
 def test_the_cpu_back_end_gives_the_recorded_bits(tmp_path):
     seeds = range(0, COUNT, 3)
-    flags = ("--backend", "cpu", "--target", "h100")
-    got = {seed: digest(draw(seed).by_redtune(tmp_path, *flags)) for seed in seeds}
+    got = {seed: digest(draw(seed).on_the_cpu_back_end(tmp_path)) for seed in seeds}
     assert got == {seed: recorded()[seed] for seed in seeds}
 
 
@@ -32,14 +30,12 @@ def test_the_recorded_bits_tell_orders_apart():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_the_gpu_gives_eager_bits(tmp_path):
-    def differs(case):
-        folder = tmp_path / str(case.seed)
-        folder.mkdir()
-        return digest(case.by_redtune(folder)) != digest(case.by_pytorch())
-
-    cases = [draw(seed) for seed in range(COUNT)]
-    with ThreadPoolExecutor(8) as pool:
-        assert list(compress(cases, pool.map(differs, cases))) == []
+    cases, job = [draw(seed) for seed in range(COUNT)], tmp_path / "job.json"
+    job.write_text(json.dumps({"workloads": [case.workload() for case in cases]}))
+    command.run("tune", job, "--db", tmp_path / "a.db", "--predict", "--trials", 2)
+    table = redtune.open(tmp_path / "a.db")
+    got = {case.seed: digest(table[f"case{case.seed}"](case.tensor("cuda"))) for case in cases}
+    assert got == {case.seed: digest(case.by_pytorch()) for case in cases}
 
 
 def test_a_call_whose_bits_would_differ_is_refused():
