@@ -81,6 +81,8 @@ class Analyser {
     concurrent_ = std::min(blocks_, a.resident_blocks * target_.sm_count);
     for (const Step& step : lowered_.steps) std::visit([&](const auto& each) { add(each); }, step);
 
+    if (reads_ahead_in_vain()) a.moved_bytes *= 1.3;
+
     const double per_sm = std::ceil(blocks_ / target_.sm_count);
     const double warps = per_sm * row_steps_ * static_cast<double>(kernel_.threads()) / kWarpSize;
     const double waves = (blocks_ / concurrent_ + std::ceil(blocks_ / concurrent_)) / 2;
@@ -337,8 +339,14 @@ class Analyser {
   bool is_on_run(const Value& load) const {
     return !uses(along_run(schedule_, kernel_, load.index[0]), Atom::Kind::Data);
   }
+  /// A block's number says where its data lies only if no run is much of the axis.
+  bool reads_ahead_in_vain() const {
+    return kernel_.ahead &&
+           longest_run_in(*schedule_.signature, schedule_.domain.typical).share > 0.02;
+  }
   bool is_read_ahead(BufferId buffer) const {
-    return kernel_.ahead && std::ranges::count(kernel_.ahead->inputs, buffer) > 0;
+    return kernel_.ahead && !reads_ahead_in_vain() &&
+           std::ranges::count(kernel_.ahead->inputs, buffer) > 0;
   }
 
   /// Returns the wait for them, which follows that for their indices.

@@ -40,21 +40,22 @@ double streamed_bytes(const Schedule& schedule, const Kernel& kernel) {
 }  // namespace
 
 void read_ahead(Schedule& schedule, size_t k, Chooser& choose) {
-  constexpr double kUnderWayAnyway = 4 << 20;  // Bytes.
+  constexpr i64 kManyBlocksAnSm = 32;
   Kernel& kernel = schedule.kernels[k];
   const bool applies = kernel.longest_run && !kernel.kept.axes.empty() &&
                        schedule.target->has_bulk_prefetch() && !schedule.domain.general;
   const std::vector<BufferId> inputs =
       applies ? inputs_in_order(schedule, kernel) : std::vector<BufferId>();
-  const double bytes = inputs.empty() ? 0 : streamed_bytes(schedule, kernel);
-  if (!choose.new_flag("read_ahead",
-                       inputs.empty() ? "no blocks go through an input run by run" : "",
-                       bytes > kUnderWayAnyway))
+  if (!choose.new_flag(
+          "read_ahead", inputs.empty() ? "no blocks go through an input run by run" : "",
+          schedule.domain.usually(kernel.kept.grid) >= kManyBlocksAnSm * schedule.target->sm_count))
     return;
   const auto lead =
       static_cast<double>(choose.one_of("ahead_num", powers_of_two(1024, 8192), 2048) << 10);
   const auto blocks = static_cast<double>(schedule.domain.usually(kernel.kept.grid));
-  kernel.ahead = {1 + static_cast<i64>(blocks * lead / std::max(2 * lead, bytes)), inputs};
+  kernel.ahead = {
+      1 + static_cast<i64>(blocks * lead / std::max(2 * lead, streamed_bytes(schedule, kernel))),
+      inputs};
 }
 
 }  // namespace redtune
