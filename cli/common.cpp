@@ -15,6 +15,7 @@
 #include "runtime/library.h"
 #include "search/builder.h"
 #include "support/file.h"
+#include "support/json_fields.h"
 #include "tools/staleness.h"
 
 namespace redtune {
@@ -51,8 +52,7 @@ std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe
 std::vector<Workload> selected_workloads(const Request& request) {
   std::vector<Workload> workloads = matching(read_job(request.job), &Workload::name, request.only);
   for (const Workload& workload : workloads) {
-    for (const std::string& warning : workload.warnings)
-      fmt::print(stderr, "warning: {}\n", warning);
+    for (const std::string& warning : workload.warnings) print_warning(warning);
   }
   return workloads;
 }
@@ -112,11 +112,7 @@ Model chosen_model(const Request& request) {
   if (request.model.empty()) return Model::shipped();
   if (request.model == "analytical") return {};
   const std::string text = read_file(request.model);
-  try {
-    return Model::decode(text);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", request.model, error.what());
-  }
+  return read_at(request.model, [&] { return Model::decode(text); });
 }
 
 void write_output(const Request& request, std::string_view bytes) {
@@ -130,11 +126,7 @@ void write_output(const Request& request, std::string_view bytes) {
 
 std::vector<Table> read_json_table(const std::string& path) {
   const std::string text = read_file(path);
-  try {
-    return decode_json_table(parse_json(text), parse_workload);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", path, error.what());
-  }
+  return read_at(path, [&] { return decode_json_table(parse_json(text), parse_workload); });
 }
 
 void print_warning(const std::string& message) { fmt::print(stderr, "warning: {}\n", message); }
@@ -146,12 +138,7 @@ std::string figure(const std::optional<double>& value, int decimals, const char*
 std::string staleness(const Table& table) {
   std::vector<std::string> changes;
   if (has_stale_arithmetic(table)) changes.emplace_back("its kernels predate a numerical fix");
-  Toolchain now;
-  try {
-    now = current_toolchain(table.basis());
-  } catch (const WorkError&) {
-    now = {};  // A machine that only serves has no NVRTC, and so nothing to compare with.
-  }
+  const Toolchain now = known_toolchain(table.basis());
   for (const auto& [name, part] :
        {std::pair("redtune", &Toolchain::redtune), std::pair("NVRTC", &Toolchain::nvrtc),
         std::pair("the driver", &Toolchain::driver)}) {

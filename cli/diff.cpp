@@ -51,8 +51,8 @@ std::string describe(const Change& change) {
 /// A gate must not pass what it could not compare, so only a new workload is exempt.
 bool breaks_a_limit(const Change& change, const Request& request) {
   if (change.kind == Change::Kind::Added) return false;
-  if (request.same_order && (change.order_changed || change.kind != Change::Kind::Compared))
-    return true;
+  if (change.kind != Change::Kind::Compared) return request.same_order || request.max_slowdown;
+  if (request.same_order && change.order_changed) return true;
   if (!request.max_slowdown || change.new_basis > change.old_basis) return false;
   return change.times.empty() || std::ranges::any_of(change.times, [&](const Change::Pair& pair) {
            return percent(pair) > *request.max_slowdown;

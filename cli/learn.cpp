@@ -4,6 +4,7 @@
 
 #include "cli/common.h"
 #include "support/file.h"
+#include "support/json_fields.h"
 #include "tools/replay.h"
 
 namespace redtune {
@@ -13,11 +14,7 @@ std::vector<Record> read_records(const Request& request) {
   std::vector<Record> all;
   for (const std::string& path : request.files) {
     const std::string text = read_file(path == "-" ? "/dev/stdin" : path);
-    try {
-      std::ranges::move(decode_records(text), std::back_inserter(all));
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", path, error.what());
-    }
+    std::ranges::move(read_at(path, [&] { return decode_records(text); }), std::back_inserter(all));
   }
   std::vector<Record> records = selected_records(std::move(all), request);
   size_t dropped = 0;
@@ -33,17 +30,25 @@ std::vector<Record> read_records(const Request& request) {
 }  // namespace
 
 void train_command(const Request& request) {
-  std::vector<Contest> contests;
+  std::vector<ExampleGroup> groups;
   std::set<std::string> workloads;
   size_t trials = 0;
+  size_t undescribed = 0;
   for (const Record& record : read_records(request)) {
-    trials += contests.emplace_back(contest_of(record)).size();
-    workloads.insert(record.workload.definition);
+    ExampleGroup& group = groups.emplace_back(examples_of(record));
+    undescribed += std::erase_if(
+        group, [](const Example& example) { return !are_described(example.kernels); });
+    trials += group.size();
+    if (!group.empty()) workloads.insert(record.workload.definition);
   }
+  if (trials == 0) throw InputError("the model's features describe none of these trials' kernels");
+  if (undescribed > 0)
+    fmt::print(stderr, "Leaving out {} trials whose kernels the features do not describe.\n",
+               undescribed);
   TrainingSettings settings = request.training;
   std::erase(settings.hidden, 0);
   fmt::print(stderr, "Training on {} trials of {} workloads.\n", trials, workloads.size());
-  write_output(request, train(contests, settings).encode());
+  write_output(request, train(groups, settings).encode());
 }
 
 void replay_command(const Request& request) {

@@ -26,8 +26,7 @@ Json listing_of(const Table& table) {
                   {"buckets", Json::array()}};
   for (const Argument& argument : signature.arguments) {
     listing[argument.is_output ? "outputs" : "inputs"][argument.name] =
-        argument.by_value ? std::string(name_of(argument.type))
-                          : signature.describe(argument.type, argument.shape);
+        signature.describe(argument);
   }
   for (const Bucket& bucket : table.buckets())
     listing["buckets"].push_back(ranges_by_name(signature, bucket));

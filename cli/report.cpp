@@ -8,7 +8,7 @@
 #include "frontend/job.h"
 #include "ir/schedule/loop_nest.h"
 #include "ir/stored/json.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 #include "search/summary.h"
 #include "search/trial_runner.h"
 #include "tools/traffic.h"
@@ -110,9 +110,7 @@ Html program_of(const Table& table) {
   const Signature& signature = table.signature;
   for (size_t i = 0; i < signature.input_count(); ++i) {
     const Argument& input = signature.arguments[i];
-    text += fmt::format("{}: {}\n", input.name,
-                        input.by_value ? std::string(name_of(input.type))
-                                       : signature.describe(input.type, input.shape));
+    text += fmt::format("{}: {}\n", input.name, signature.describe(input));
   }
   const Json definition = Json::parse(table.definition);
   for (const Json& line : definition.at("program")) text += "\n" + line.get<std::string>();
@@ -124,7 +122,7 @@ Html failures_of(const std::vector<Trial>& trials) {
   size_t count = 0;
   for (const Trial& trial : trials) {
     if (trial.time_us || ++count > kMostFailures) continue;
-    rows += Html("<tr><td>{}<td>{}<td>{}<td>{}</tr>", trial.status, trial.point,
+    rows += Html("<tr><td>{}<td>{}<td>{}<td>{}</tr>", name_of(trial.status), trial.point,
                  to_string(trial.config), trial.message);
   }
   if (count == 0) return Html("<p>None of {} trials failed.</p>", trials.size());

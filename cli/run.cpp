@@ -9,6 +9,7 @@
 #include "runtime/library.h"
 #include "search/builder.h"
 #include "support/file.h"
+#include "support/json_fields.h"
 
 namespace redtune {
 namespace {
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 Array read_input(const fs::path& folder, const Argument& input) {
   const fs::path path = folder / (input.name + ".npy");
   const std::string bytes = read_file(path);
-  try {
+  return read_at(path.string(), [&] {
     Array array = decode_npy(bytes);
     if (array.type != npy_type(input.type) &&
         (!is_narrow(input.type) || array.type != DType::F32)) {
@@ -26,9 +27,7 @@ Array read_input(const fs::path& folder, const Argument& input) {
                        name_of(input.type), name_of(npy_type(input.type)));
     }
     return array;
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", path.string(), error.what());
-  }
+  });
 }
 
 Point infer_dims(const Request& request, const Signature& signature,
@@ -48,13 +47,15 @@ Point infer_dims(const Request& request, const Signature& signature,
 
 /// The stored cubin where there is one and it can run; otherwise freshly compiled code.
 std::pair<Plan, std::string> kernels_for(const Request& request, const Workload& workload,
-                                         const std::optional<Table>& table, const Device& device,
+                                         const std::optional<Table>& table, Device& device,
                                          const Point& point) {
-  const Selection selection = select_schedule(request, workload, device.target(), table, point);
   if (table && device.backend() == Backend::Gpu) {
     tables_that_run_on({*table}, device.target());
-    return {selection.entry->plan, table->cubins.at(selection.entry->cubin)};
+    // The choice, and whether a prescribed order can be kept, also depend on the GPU's SMs.
+    const Entry& entry = table->entries[Operation(*table, &device).select(point.data())];
+    return {entry.plan, table->cubins.at(entry.cubin)};
   }
+  const Selection selection = select_schedule(request, workload, device.target(), table, point);
   const Generated code = generate(
       Space(workload, device.target(), selection.domain).build(exactly(selection.config)).schedule);
   return {code.plan, compile(device.backend(), code.source(platform_of(device.backend())),

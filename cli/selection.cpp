@@ -3,7 +3,7 @@
 #include "cli/common.h"
 #include "runtime/operation.h"
 #include "search/buckets/grid.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 
 namespace redtune {
 
@@ -26,7 +26,7 @@ Selection select_schedule(const Request& request, const Workload& workload, cons
   }
   if (table) {
     const Entry& entry = table->entries[Operation(*table, nullptr).select(point.data())];
-    return {entry.domain, config_to_follow(workload, *table, entry), &entry};
+    return {entry.domain, config_to_follow(workload, *table, entry)};
   }
   Space space(workload, target, domain_around(workload.signature, point));
   Random random(request.random_schedule.value_or(0));

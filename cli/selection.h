@@ -14,7 +14,6 @@ namespace redtune {
 struct Selection {
   Domain domain;
   Config config;
-  const Entry* entry = nullptr;  ///< If it comes from a stored table.
 };
 
 /// With `--db`, the workload's table, which must have been tuned for this very definition.

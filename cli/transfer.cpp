@@ -3,8 +3,9 @@
 #include "database/bundle.h"
 #include "database/json_table.h"
 #include "database/merge.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 #include "support/file.h"
+#include "support/json_fields.h"
 #include "support/parallel.h"
 #include "tools/cinn_export.h"
 #include "tools/records.h"
@@ -28,6 +29,44 @@ void write_cinn_files(const Request& request, const std::vector<Table>& tables) 
   }
 }
 
+bool are_twins(const Table& a, const Table& b) {
+  return a.workload != b.workload && a.definition == b.definition && a.target.name == b.target.name;
+}
+
+bool have_same_schedules(const Table& a, const Table& b) {
+  return std::ranges::equal(a.entries, b.entries, [](const Entry& x, const Entry& y) {
+    return x.domain.bucket == y.domain.bucket && x.config == y.config;
+  });
+}
+
+/// A database has one table for a definition and GPU, whatever names it goes by.
+const Table* differing_twin(const Table& table, const std::vector<Table>& others) {
+  const auto found = std::ranges::find_if(others, [&](const Table& other) {
+    return are_twins(table, other) && !have_same_schedules(table, other);
+  });
+  return found == others.end() ? nullptr : &*found;
+}
+
+std::vector<Table> compiled_tables(const std::string& path) {
+  std::vector<Table> tables = read_json_table(path);
+  read_at(path, [&] {
+    if (tables.empty()) throw InputError("it has no entries");
+    for (const Table& table : tables) {
+      if (const Table* twin = differing_twin(table, tables)) {
+        throw InputError(
+            "\"{}\" and \"{}\" have one definition, and so share one table on {}; give them the "
+            "same entries, or remove one",
+            table.workload, twin->workload, table.target.name);
+      }
+    }
+    CompilePool compilers(own_program(), Backend::Gpu);
+    for_each_in_parallel(tables.size(), compilers.size(), [&](size_t i) {
+      tables[i] = compile_table(std::move(tables[i]), compilers, print_warning);
+    });
+  });
+  return tables;
+}
+
 }  // namespace
 
 void export_command(const Request& request) {
@@ -46,20 +85,19 @@ void export_command(const Request& request) {
 }
 
 void import_command(const Request& request) {
-  const std::string& path = request.files.front();
-  std::vector<Table> tables = read_json_table(path);
-  CompilePool compilers(own_program(), Backend::Gpu);
-  try {
-    for_each_in_parallel(tables.size(), compilers.size(), [&](size_t i) {
-      tables[i] = compile_table(std::move(tables[i]), compilers, print_warning);
-    });
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", path, error.what());
-  }
-
+  const std::vector<Table> tables = compiled_tables(request.files.front());
   Database database(request.database, Database::Mode::Write);
+  std::vector<Table> others = database.tables();
+  std::erase_if(others, [&](const Table& other) {
+    return std::ranges::count(tables, other.workload, &Table::workload) > 0;
+  });
   for (const Table& table : tables) {
     const bool published = database.publish(table);
+    if (const Table* twin = published ? differing_twin(table, others) : nullptr) {
+      print_warning(
+          fmt::format("\"{}\" has the definition of \"{}\", and so takes its schedules too",
+                      twin->workload, table.workload));
+    }
     fmt::print("{} on {}: {}\n", table.workload, table.target.name,
                published ? fmt::format("{} {} entries",
                                        std::ranges::count_if(

@@ -9,6 +9,7 @@
 #include "cli/progress_line.h"
 #include "device/compilers.h"
 #include "frontend/job.h"
+#include "measure/timing/measure_server.h"
 #include "search/job.h"
 #include "search/recorded_shapes.h"
 

@@ -3,7 +3,7 @@
 #include "cli/common.h"
 #include "device/compilers.h"
 #include "runtime/library.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 
 namespace redtune {
 
@@ -16,15 +16,23 @@ void verify_command(const Request& request) {
   TaskRunner tasks(*device, compile_reference(*device));
   CompilePool compilers(own_program(), device->backend());
   int failed = 0;
+  int skipped = 0;
   for (const Table& table : tables) {
     const Verdict verdict = verify_table(gpu ? table : compile_table(table, compilers), tasks,
                                          request.tuning.most_timed_bytes);
     fmt::print("{}: {}; {} checks against the reference", table.workload,
-               verdict.problems.empty() ? "right" : "WRONG", verdict.checks);
+               !verdict.problems.empty() ? "WRONG"
+               : verdict.checks > 0      ? "right"
+                                         : "NOT CHECKED",
+               verdict.checks);
     if (table.signature.is_invariant())
       fmt::print(", {} batch sizes compared bit for bit", verdict.batches);
     fmt::print("\n");
     for (const std::string& problem : verdict.problems) fmt::print("  {}\n", problem);
+    if (verdict.entries_too_large > 0)
+      fmt::print(
+          "  {} of {} kernels were not checked: they have no valid shape within --max-bytes\n",
+          verdict.entries_too_large, table.entries.size());
     for (const std::string& dim : verdict.unchecked)
       fmt::print(
           "  invariance over {0} was not checked: that needs {0} as a whole axis of the inputs and "
@@ -32,8 +40,10 @@ void verify_command(const Request& request) {
           dim);
     std::fflush(stdout);
     failed += static_cast<int>(!verdict.problems.empty());
+    skipped += static_cast<int>(verdict.checks == 0);
   }
   if (failed > 0) throw WorkError("{} of {} workloads are wrong", failed, tables.size());
+  if (skipped > 0) throw WorkError("{} of {} workloads were not checked", skipped, tables.size());
 }
 
 }  // namespace redtune

@@ -33,10 +33,10 @@ struct Case {
 };
 using Cases = std::vector<std::vector<Case>>;
 
-void standardise(const std::vector<Contest>& contests, Ensemble& ensemble) {
+void standardise(const std::vector<ExampleGroup>& groups, Ensemble& ensemble) {
   std::vector<const KernelFeatures*> all;
-  for (const Contest& contest : contests) {
-    for (const Example& example : contest) {
+  for (const ExampleGroup& group : groups) {
+    for (const Example& example : group) {
       for (const KernelFeatures& kernel : example.kernels) all.push_back(&kernel);
     }
   }
@@ -50,13 +50,13 @@ void standardise(const std::vector<Contest>& contests, Ensemble& ensemble) {
   ensemble.scale = (variance + 0.04F).rsqrt();
 }
 
-Cases cases_of(const std::vector<Contest>& contests, const Ensemble& ensemble) {
+Cases cases_of(const std::vector<ExampleGroup>& groups, const Ensemble& ensemble) {
   Cases cases;
-  for (const Contest& contest : contests) {
-    if (contest.empty()) continue;
-    const double best = std::ranges::min_element(contest, {}, &Example::time_us)->time_us;
+  for (const ExampleGroup& group : groups) {
+    if (group.empty()) continue;
+    const double best = std::ranges::min_element(group, {}, &Example::time_us)->time_us;
     cases.emplace_back();
-    for (const Example& example : contest) {
+    for (const Example& example : group) {
       const Index count = std::ssize(example.kernels);
       Case& next = cases.back().emplace_back(
           Case{MatrixXf(ensemble.mean.size(), count), Eigen::RowVectorXf(count),
@@ -101,12 +101,12 @@ class Trainer {
   std::vector<const Case*> draw() {
     std::vector<const Case*> batch;
     for (int i = 0; i < kContestsInAStep; ++i) {
-      // The longer of two, since a longer contest holds more to learn from.
-      const auto* contest = &cases_[random_() % cases_.size()];
+      // The longer of two, since a longer group holds more to learn from.
+      const auto* group = &cases_[random_() % cases_.size()];
       const auto* other = &cases_[random_() % cases_.size()];
-      if (other->size() > contest->size()) contest = other;
+      if (other->size() > group->size()) group = other;
       for (int j = 0; j < kExamplesOfAContest; ++j)
-        batch.push_back(&(*contest)[random_() % contest->size()]);
+        batch.push_back(&(*group)[random_() % group->size()]);
     }
     return batch;
   }
@@ -178,10 +178,10 @@ class Trainer {
 
 }  // namespace
 
-Model train(const std::vector<Contest>& contests, const TrainingSettings& settings) {
+Model train(const std::vector<ExampleGroup>& groups, const TrainingSettings& settings) {
   auto ensemble = std::make_shared<Ensemble>();
-  standardise(contests, *ensemble);
-  const Cases cases = cases_of(contests, *ensemble);
+  standardise(groups, *ensemble);
+  const Cases cases = cases_of(groups, *ensemble);
   std::vector<std::future<Network>> running;
   for (int n = 0; n < settings.networks; ++n) {
     running.push_back(std::async(std::launch::async, [&, n] {

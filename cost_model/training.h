@@ -12,7 +12,7 @@ struct Example {
 };
 
 /// Schedules of one workload at one shape, which the model should put in the right order.
-using Contest = std::vector<Example>;
+using ExampleGroup = std::vector<Example>;
 
 struct TrainingSettings {
   std::vector<int> hidden = {64, 32};  ///< The widths of the layers; none for a linear model.
@@ -21,8 +21,8 @@ struct TrainingSettings {
   u64 seed = 0;
 };
 
-/// Mostly the loss is on differences of log time within a contest, with the fastest schedules
+/// Mostly the loss is on differences of log time within a group, with the fastest schedules
 /// counting most, so the model learns to rank. A small part keeps its times calibrated.
-Model train(const std::vector<Contest>& contests, const TrainingSettings& settings);
+Model train(const std::vector<ExampleGroup>& groups, const TrainingSettings& settings);
 
 }  // namespace redtune

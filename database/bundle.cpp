@@ -25,13 +25,13 @@ bool is_known_version(std::string_view version) {
   return false;
 }
 
+}  // namespace
+
 bool is_bundle(const std::filesystem::path& path) {
   std::string start(kMagic.size(), '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   return start == kMagic;
 }
-
-}  // namespace
 
 std::string encode_bundle(const std::vector<Table>& tables) {
   nlohmann::json cubins = nlohmann::json::object();
@@ -79,11 +79,7 @@ std::vector<Table> decode_bundle(std::string_view bytes) {
 std::vector<Table> read_tables(const std::filesystem::path& path) {
   if (!is_bundle(path)) return Database(path, Database::Mode::Read).tables();
   const std::string bytes = read_file(path);
-  try {
-    return decode_bundle(bytes);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", path.string(), error.what());
-  }
+  return read_at(path.string(), [&] { return decode_bundle(bytes); });
 }
 
 std::string list_targets(const std::vector<Table>& tables) {

@@ -7,6 +7,7 @@
 
 namespace redtune {
 
+bool is_bundle(const std::filesystem::path& path);
 std::string encode_bundle(const std::vector<Table>& tables);
 std::vector<Table> decode_bundle(std::string_view bytes);
 

@@ -5,6 +5,7 @@
 
 #include <chrono>
 
+#include "database/bundle.h"
 #include "ir/stored/json.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -87,7 +88,7 @@ void store_trial(SQLite::Database& sql, i64 study, i64 created_us, const Trial& 
   SQLite::Statement insert =
       statement(sql, "INSERT INTO trials VALUES (?, ?, random(), ?, ?, ?, ?, ?, ?, ?)", study,
                 created_us, trial.domain, trial.point, config_to_json(trial.config).dump(),
-                trial.source, trial.status, trial.message);
+                trial.source, std::string(name_of(trial.status)), trial.message);
   if (trial.time_us) insert.bind(insert.getBindParameterCount(), *trial.time_us);
   insert.exec();
 }
@@ -163,6 +164,34 @@ bool publish_table(SQLite::Database& sql, const Table& table) {
   return !outranked;
 }
 
+std::vector<Table> stored_tables(const SQLite::Database& sql, const std::filesystem::path& path) {
+  std::vector<Table> found;
+  // While this statement is under way its lock holds, so the cubins are of the same moment.
+  SQLite::Statement row = statement(sql,
+                                    "SELECT name, id, json, checksum FROM names JOIN tables "
+                                    "USING (definition, target) ORDER BY name, target");
+  while (row.executeStep()) {
+    const std::string json = row.getColumn(2).getString();
+    const std::string name = row.getColumn(0).getString();
+    const InputError damaged("{} is damaged: the table of \"{}\" fails its checksum", path.string(),
+                             name);
+    if (stable_hash(json) != row.getColumn(3).getString()) throw InputError(damaged);
+    Table& table = found.emplace_back(Json::parse(json).get<Table>());
+    table.workload = name;
+    SQLite::Statement cubin =
+        statement(sql, "SELECT bytes FROM cubins WHERE owner = ?", row.getColumn(1).getInt64());
+    while (cubin.executeStep()) {
+      std::string bytes = cubin.getColumn(0).getString();
+      const std::string hash = stable_hash(bytes);
+      table.cubins[hash] = std::move(bytes);
+    }
+    for (const Entry& entry : table.entries) {
+      if (!table.cubins.contains(entry.cubin)) throw InputError(damaged);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 template <class Work>
@@ -186,6 +215,9 @@ auto Database::guarded(Work work) const {
 Database::Database(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
   if (mode == Mode::Read && !std::filesystem::exists(path_))
     throw InputError("the database {} does not exist", path_.string());
+  if (is_bundle(path_))
+    throw InputError("{} is a bundle, which is read-only and holds no trials; give a database",
+                     path_.string());
   guarded([&] { prepare(mode); });
 }
 
@@ -280,8 +312,8 @@ std::vector<Trial> Database::trials(const Study& study) const {
     while (row.executeStep()) {
       const std::optional<double> time =
           row.isColumnNull(5) ? std::nullopt : std::optional(row.getColumn(5).getDouble());
-      found.push_back({text(0), text(1), config_from_json(Json::parse(text(2))), text(3), text(4),
-                       time, text(6)});
+      found.push_back({text(0), text(1), config_from_json(Json::parse(text(2))), text(3),
+                       trial_status_named(text(4)), time, text(6)});
     }
     return found;
   });
@@ -296,44 +328,41 @@ bool Database::publish(const Table& table) {
   });
 }
 
-void Database::absorb(const std::vector<const Database*>& others,
-                      const std::vector<Table>& tables) {
+void Database::add_contest(const Table& table, ContestTimes times) {
   guarded([&] {
     SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
-    for (const Database* other : others) copy_trials(*other->sql_, *sql_);
-    for (const Table& table : tables) publish_table(*sql_, table);
+    SQLite::Statement row =
+        statement(*sql_, "SELECT id, json FROM tables WHERE definition = ? AND target = ?",
+                  stable_hash(table.definition), table.target.name);
+    if (!row.executeStep()) return;
+    const i64 id = row.getColumn(0).getInt64();
+    auto stored = Json::parse(row.getColumn(1).getString()).get<Table>();
+    row.reset();
+    if (!std::ranges::equal(stored.entries, table.entries, {}, &Entry::cubin, &Entry::cubin))
+      return;
+    stored.contest = times;
+    const std::string json = Json(stored).dump();
+    statement(*sql_, "UPDATE tables SET json = ?, checksum = ? WHERE id = ?", json,
+              stable_hash(json), id)
+        .exec();
     transaction.commit();
   });
 }
 
-std::vector<Table> Database::tables() const {
+std::vector<Table> Database::absorb(const std::vector<const Database*>& others,
+                                    const ChooseTables& choose) {
   return guarded([&] {
-    std::vector<Table> found;
-    // While this statement is under way its lock holds, so the cubins are of the same moment.
-    SQLite::Statement row = statement(*sql_,
-                                      "SELECT name, id, json, checksum FROM names JOIN tables "
-                                      "USING (definition, target) ORDER BY name, target");
-    while (row.executeStep()) {
-      const std::string json = row.getColumn(2).getString();
-      const std::string name = row.getColumn(0).getString();
-      const InputError damaged("{} is damaged: the table of \"{}\" fails its checksum",
-                               path_.string(), name);
-      if (stable_hash(json) != row.getColumn(3).getString()) throw InputError(damaged);
-      Table& table = found.emplace_back(Json::parse(json).get<Table>());
-      table.workload = name;
-      SQLite::Statement cubin =
-          statement(*sql_, "SELECT bytes FROM cubins WHERE owner = ?", row.getColumn(1).getInt64());
-      while (cubin.executeStep()) {
-        std::string bytes = cubin.getColumn(0).getString();
-        const std::string hash = stable_hash(bytes);
-        table.cubins[hash] = std::move(bytes);
-      }
-      for (const Entry& entry : table.entries) {
-        if (!table.cubins.contains(entry.cubin)) throw InputError(damaged);
-      }
-    }
-    return found;
+    SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
+    std::vector<Table> tables = choose(stored_tables(*sql_, path_));
+    for (const Database* other : others) copy_trials(*other->sql_, *sql_);
+    for (const Table& table : tables) publish_table(*sql_, table);
+    transaction.commit();
+    return tables;
   });
+}
+
+std::vector<Table> Database::tables() const {
+  return guarded([&] { return stored_tables(*sql_, path_); });
 }
 
 }  // namespace redtune

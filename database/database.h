@@ -2,10 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 
 #include "ir/stored/table.h"
+#include "ir/stored/trial_status.h"
 
 namespace SQLite {  // NOLINT(readability-identifier-naming)
 class Database;
@@ -19,7 +21,7 @@ struct Trial {
   std::string point;
   Config config;
   std::string source;  ///< The hash of its source, compiler and flags.
-  std::string status;  ///< `ok`, or what went wrong.
+  TrialStatus status = TrialStatus::Ok;
   std::optional<double> time_us = {};
   std::string message = {};
 };
@@ -65,8 +67,13 @@ class Database {
   /// The current table of each name and target, ordered by both.
   std::vector<Table> tables() const;
 
-  /// Adds the trials of `others` that it lacks, and publishes `tables`, all in one transaction.
-  void absorb(const std::vector<const Database*>& others, const std::vector<Table>& tables);
+  /// Stores the times with the table, unless other kernels have replaced it meanwhile.
+  void add_contest(const Table& table, ContestTimes times);
+
+  using ChooseTables = std::function<std::vector<Table>(std::vector<Table> own)>;
+  /// Adds the trials of `others` that it lacks, and publishes and returns the chosen tables. It is
+  /// all one transaction, so no other process's table is lost between the choice and the write.
+  std::vector<Table> absorb(const std::vector<const Database*>& others, const ChooseTables& choose);
 
  private:
   using Batches = std::vector<std::pair<Study, std::vector<Trial>>>;

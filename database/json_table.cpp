@@ -12,18 +12,6 @@ namespace {
 constexpr const char* kFormat = "redtune-table";
 constexpr int kTableVersion = 1;
 
-/// Puts `place` in front of what `read` finds wrong.
-template <class Read>
-auto read_at(const std::string& place, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", place, error.what());
-  } catch (const Json::exception& error) {
-    throw InputError("{}: {}", place, cause_of(error));
-  }
-}
-
 void check_format(const Json& json) {
   if (!json.is_object() || json.value("format", Json()) != kFormat)
     throw InputError("not a redtune table");

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <set>
 #include <sstream>
 
+#include "database/bundle.h"
 #include "database/database.h"
 #include "ir/stored/json.h"
 #include "support/error.h"
@@ -44,28 +44,31 @@ class TableChoice {
   void offer(const fs::path& source, std::vector<Table> tables) {
     for (Table& table : tables) {
       const auto& [definition, origin] =
-          definitions_.try_emplace(table.workload, table.definition, source).first->second;
+          definitions_.try_emplace({table.workload, table.target.name}, table.definition, source)
+              .first->second;
       if (definition != table.definition) {
         throw InputError("\"{}\" has one definition in {} and another in {}; rename or retune one",
                          table.workload, origin.string(), source.string());
       }
-      names_.emplace(table.workload, table.target.name);
       const auto [held, fresh] = best_.try_emplace({table.definition, table.target.name}, table);
       if (!fresh && merit(table) > merit(held->second)) held->second = std::move(table);
     }
   }
 
+  bool is_empty() const { return best_.empty(); }
+
   std::vector<Table> result() const {
     std::vector<Table> tables;
-    for (const auto& [name, target] : names_)
-      tables.emplace_back(best_.at({definitions_.at(name).first, target})).workload = name;
+    for (const auto& [key, definition] : definitions_)
+      tables.emplace_back(best_.at({definition.first, key.second})).workload = key.first;
     return tables;
   }
 
  private:
-  std::map<std::string, std::pair<std::string, fs::path>> definitions_;
-  std::set<std::pair<std::string, std::string>> names_;  ///< With their targets.
-  std::map<std::pair<std::string, std::string>, Table> best_;
+  using OnTarget = std::pair<std::string, std::string>;
+
+  std::map<OnTarget, std::pair<std::string, fs::path>> definitions_;  ///< By name.
+  std::map<OnTarget, Table> best_;                                    ///< By definition.
 };
 
 }  // namespace
@@ -74,21 +77,27 @@ std::vector<Table> merge_databases(const std::vector<fs::path>& inputs, const fs
                                    const std::string& target) {
   std::deque<Database> sources;
   std::vector<const Database*> others;
+  std::vector<Table> of_other_gpus;
   TableChoice choice;
   for (const fs::path& input : inputs) {
     if (std::error_code error; fs::equivalent(input, output, error)) continue;
     others.push_back(&sources.emplace_back(input, Database::Mode::Read));
     std::vector<Table> tables = others.back()->tables();
-    std::erase_if(tables, [&](const Table& table) {
-      return !target.empty() && table.target.name != device_name_of(target);
+    const auto left_out = std::ranges::stable_partition(tables, [&](const Table& table) {
+      return target.empty() || table.target.name == device_name_of(target);
     });
+    std::ranges::move(left_out, std::back_inserter(of_other_gpus));
+    tables.erase(left_out.begin(), left_out.end());
     choice.offer(input, std::move(tables));
   }
-  Database merged(output, Database::Mode::Write);
-  choice.offer(output, merged.tables());
-  std::vector<Table> tables = choice.result();
-  merged.absorb(others, tables);
-  return tables;
+  if (choice.is_empty() && !of_other_gpus.empty()) {
+    throw InputError("there are no results for \"{}\", only for {}", device_name_of(target),
+                     list_targets(of_other_gpus));
+  }
+  return Database(output, Database::Mode::Write).absorb(others, [&](std::vector<Table> own) {
+    choice.offer(output, std::move(own));
+    return choice.result();
+  });
 }
 
 }  // namespace redtune

@@ -69,7 +69,7 @@ class Cpu final : public Device {
   std::shared_ptr<char> allocate(i64 bytes, i64 offset) override {
     auto* base = static_cast<char*>(
         std::aligned_alloc(kAlignment, round_up(bytes + offset + 1, kAlignment)));
-    if (base == nullptr) throw WorkError("out of memory: {} more bytes do not fit", bytes);
+    if (base == nullptr) throw OutOfMemory("out of memory: {} more bytes do not fit", bytes);
     allocations_[base + offset] = bytes;
     return {base + offset, [this, base](char* start) {
               allocations_.erase(start);

@@ -41,7 +41,7 @@ class Device {
   virtual Backend backend() const = 0;
   virtual const Target& target() const = 0;
   virtual std::unique_ptr<Binary> load(std::string_view bytes) = 0;
-  /// This and the next three are safe to call from any thread.
+  /// On a GPU, this and the next three are safe to call from any thread.
   virtual void launch(const KernelCall& call) = 0;
 
   /// Whether the SMs that serve the call's stream can hold the blocks that must run together: one

@@ -232,7 +232,7 @@ class Gpu final : public Device {
                             : has_pools_ ? cuda_.cuMemAllocAsync(&base, size, queue)
                                          : cuda_.cuMemAlloc(&base, size);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
-      throw WorkError("the GPU is out of memory: {} more bytes do not fit", bytes);
+      throw OutOfMemory("the GPU is out of memory: {} more bytes do not fit", bytes);
     cuda_.check(result, "allocating memory");
     CUcontext context = nullptr;
     cuda_.cuCtxGetCurrent(&context);

@@ -213,7 +213,7 @@ class WorkloadBuilder {
           signature_.describe(input->type, input->shape));
     }
     const int index = static_cast<int>(input - signature_.arguments.data());
-    if (std::ranges::count(signature_.arguments, index, &Argument::in_place_of) > 0) {
+    if (signature_.is_replaced(index)) {
       throw InputError("two outputs take the place of \"{}\"", input_name);
     }
     if (with_strides_.contains(output_name) && output->strides != input->strides)

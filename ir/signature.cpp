@@ -11,6 +11,10 @@ size_t Signature::input_count() const {
   return std::ranges::count(arguments, false, &Argument::is_output);
 }
 
+bool Signature::is_replaced(size_t input) const {
+  return std::ranges::count(arguments, static_cast<int>(input), &Argument::in_place_of) > 0;
+}
+
 bool Signature::is_invariant() const { return std::ranges::any_of(dims, &Dim::invariant); }
 
 bool Signature::fits_version_1() const {
@@ -55,6 +59,11 @@ std::string Signature::describe(DType type, const Shape& shape) const {
   std::vector<std::string> extents;
   for (const Expr& extent : shape) extents.push_back(describe(extent));
   return fmt::format("{}[{}]", name_of(type), fmt::join(extents, ", "));
+}
+
+std::string Signature::describe(const Argument& argument) const {
+  return argument.by_value ? std::string(name_of(argument.type))
+                           : describe(argument.type, argument.shape);
 }
 
 std::string Signature::describe(const Point& point) const {

@@ -65,6 +65,8 @@ struct Signature {
   std::string order = {};
 
   size_t input_count() const;
+  /// Whether an output takes the place of this input.
+  bool is_replaced(size_t input) const;
   bool is_invariant() const;
   /// If so, its tables have no general kernel, and launches that no bucket admits are refused.
   bool is_ordered() const { return !order.empty(); }
@@ -84,6 +86,8 @@ struct Signature {
   std::string describe(const Expr& e) const;
   /// Such as `f32[M, 4096]`.
   std::string describe(DType type, const Shape& shape) const;
+  /// The same, or `f32` if it is passed by value.
+  std::string describe(const Argument& argument) const;
   /// Such as `M=3 N=128`.
   std::string describe(const Point& point) const;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "ir/program.h"
@@ -22,5 +23,8 @@ struct Workload {
   std::vector<std::string> warnings = {};  ///< About spellings that may not mean what they seem to.
   std::optional<OrderedSum> ordered_sum = {};
 };
+
+/// Builds a workload from its name and definition, for folders that may not include the front end.
+using DefinitionReader = std::function<Workload(const std::string&, std::string_view)>;
 
 }  // namespace redtune

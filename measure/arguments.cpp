@@ -95,8 +95,7 @@ void Arguments::generate(TaskRunner& tasks, reference::Data pattern, u64 seed) {
 
 void Arguments::copy_inputs_from(const Arguments& other, bool in_place_only) {
   for (int i = 0; std::cmp_less(i, signature_.input_count()); ++i) {
-    if (in_place_only && std::ranges::count(signature_.arguments, i, &Argument::in_place_of) == 0)
-      continue;
+    if (in_place_only && !signature_.is_replaced(i)) continue;
     if (signature_.arguments[i].by_value)
       std::copy_n(other.slots_[i].memory.get(), slots_[i].bytes, slots_[i].memory.get());
     else

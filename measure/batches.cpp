@@ -37,7 +37,6 @@ class BatchComparison {
   std::string compare(i64 size, i64 first, i64 shift) {
     Point point = whole_;
     point[dim_] = size;
-    if (signature_.broken_at(point) != nullptr) return "";
     Arguments part(device_, signature_, point, shift);
     for (size_t i = 0; i < signature_.input_count(); ++i) {
       const reference::BitsTask task = rows(i, part, point, inputs_, first);

@@ -36,9 +36,7 @@ std::pair<Expr, Expr> byte_offsets(const Argument& argument) {
 Aliasing::Aliasing(const Signature& signature) : signature_(signature) {
   const std::vector<Argument>& arguments = signature.arguments;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const bool replaced =
-        std::ranges::count(arguments, static_cast<int>(i), &Argument::in_place_of) > 0;
-    if (arguments[i].by_value || replaced) continue;
+    if (arguments[i].by_value || signature.is_replaced(i)) continue;
     const auto [low, high] = byte_offsets(arguments[i]);
     spans_.push_back(
         {i, formulas_.add(product(arguments[i].shape)), formulas_.add(low), formulas_.add(high)});

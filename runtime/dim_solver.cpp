@@ -68,11 +68,6 @@ void DimSolver::solve(std::span<const Layout> inputs, std::span<i64> dims) const
   require_known(dims);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!has_shape(i, inputs[i].shape, dims)) refuse_shape(i, inputs[i].shape, dims);
-    if (has_strides(i, inputs[i], dims)) continue;
-    const Argument& wanted = signature_.arguments[i];
-    throw InputError("{} has the strides [{}], and the workload was tuned for [{}]", wanted.name,
-                     fmt::join(inputs[i].strides, ", "),
-                     fmt::join(evaluate(wanted.strides, Point(dims.begin(), dims.end())), ", "));
   }
 }
 

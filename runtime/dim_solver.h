@@ -35,7 +35,7 @@ class DimSolver {
 
   const std::vector<Clue>& clues() const { return clues_; }
 
-  /// Fills in the dims that are kUnknown, and throws InputError unless every input then fits.
+  /// Fills in the dims that are kUnknown, and throws InputError unless every shape then fits.
   void solve(std::span<const Layout> inputs, std::span<i64> dims) const;
 
   /// Fills in those of the kUnknown dims that the inputs tell, and checks nothing.

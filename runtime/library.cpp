@@ -15,14 +15,18 @@ bool can_run(const Target& gpu, const Target& tuned_for) {
          gpu.max_cluster >= tuned_for.max_cluster;
 }
 
-std::vector<Table> tables_that_run_on(std::vector<Table> tables, const Target& gpu) {
+bool is_nearer(const Target& gpu, const Target& a, const Target& b) {
   const auto distance = [&](const Target& t) {
     return std::tuple(t.name != gpu.name, gpu.arch - t.arch, std::abs(t.sm_count - gpu.sm_count),
                       t.name);
   };
+  return distance(a) < distance(b);
+}
+
+std::vector<Table> tables_that_run_on(std::vector<Table> tables, const Target& gpu) {
   std::optional<Target> nearest;
   for (const Table& table : tables) {
-    if (can_run(gpu, table.target) && (!nearest || distance(table.target) < distance(*nearest)))
+    if (can_run(gpu, table.target) && (!nearest || is_nearer(gpu, table.target, *nearest)))
       nearest = table.target;
   }
   if (!nearest && !tables.empty()) {

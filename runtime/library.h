@@ -34,6 +34,8 @@ class Library {
 
 /// A cubin runs on its own major architecture, from its minor version on.
 bool can_run(const Target& gpu, const Target& tuned_for);
+/// Whether `gpu` would rather take the tables tuned for `a` than those for `b`.
+bool is_nearer(const Target& gpu, const Target& a, const Target& b);
 
 /// The tables that Library would take for `gpu`. Throws InputError if it can run none.
 std::vector<Table> tables_that_run_on(std::vector<Table> tables, const Target& gpu);

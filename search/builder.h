@@ -9,7 +9,6 @@
 #include "ir/stored/table.h"
 #include "measure/compile/compile_pool.h"
 #include "rules/space.h"
-#include "search/options.h"
 
 namespace redtune {
 
@@ -23,6 +22,8 @@ struct Build {
 
 /// The versions of redtune, NVRTC and, for measured times, the driver that this process uses.
 Toolchain current_toolchain(Basis basis);
+/// The same with blanks for what this machine lacks. One that only serves has no NVRTC.
+Toolchain known_toolchain(Basis basis);
 
 inline Platform platform_of(Backend backend) {
   return backend == Backend::Gpu ? Platform::Gpu : Platform::Cpu;
@@ -59,15 +60,5 @@ class Builder {
   std::mutex mutex_;
   std::map<std::string, std::shared_future<Compiled>> binaries_;
 };
-
-/// The config to follow for a stored entry. It is the entry's own, unless release 1.0 stored it and
-/// the rules refuse it now, as they may for the few programs whose kernels have changed since: the
-/// means and variances of integers, a mean beside a variance, and long chains. Those get the
-/// nearest legal one.
-Config config_to_follow(const Workload& workload, const Table& table, const Entry& entry);
-
-/// The table with plans and cubins built from its entries' configs, as `import` needs. It warns of
-/// a config's keys that no rule asks for.
-Table compile_table(Table table, CompilePool& compilers, const Warn& warn = ignore_warning);
 
 }  // namespace redtune

@@ -30,7 +30,7 @@ constexpr double kClose = 1.2;
 constexpr i64 kPatienceWhenLevel = 4;
 constexpr i64 kPatienceWhenUnbeaten = 8;  ///< Close, and nothing has beaten a borrowed winner.
 constexpr i64 kPatienceWhenClose = 12;
-/// That of a default budget. A longer one stretches the three above in proportion.
+/// That of `--budget 8`. With n times as much, the three above are n times as long.
 constexpr i64 kUsualPatience = 64;
 
 }  // namespace
@@ -62,7 +62,7 @@ std::vector<Config> DomainSearch::resume() {
   std::map<Config, double> stale;
   for (const Trial& trial :
        runner_.basis() == Basis::Measured ? runner_.history(domain()) : std::span<const Trial>()) {
-    if (trial.status == "disturbed") continue;
+    if (is_inconclusive(trial.status)) continue;
     const std::optional<Candidate> candidate = space_.try_build(exactly(trial.config));
     if (candidate && runner_.builder().generate(*candidate).source == trial.source) {
       enter(*candidate).first->time_us = trial.time_us;

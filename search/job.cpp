@@ -87,6 +87,12 @@ class Job {
           outcome = tune_workload(workload, gpus_[lane % gpus_.size()], turns[i].options, stored,
                                   lanes, siblings_of(workload));
         } catch (const Error& error) {
+          if (outcome.buckets > 0) {
+            gpus_.front().progress.warn(
+                fmt::format("{}: its second turn failed, and the first one's result stays: {}",
+                            workload.name, error.what()));
+            continue;
+          }
           outcome = {workload.name, error.what(),
                      dynamic_cast<const InputError*>(&error) != nullptr};
         }

@@ -50,10 +50,14 @@ class ShapeReader {
         std::ranges::find(workloads_, text_field(line, "workload"), &Workload::name);
     is_record_ = true;
     if (workload == workloads_.end()) return;
-    Point point = point_from_json(workload->signature, required_field(line, "dims"));
-    const double count = line.contains("count") ? number_field(line, "count") : 1;
+    const Point point = point_from_json(workload->signature, required_field(line, "dims"));
     // The cap keeps the sum of all counts finite.
-    if (count > 0) shapes_[workload->name][std::move(point)] += std::min(count, 0x1p64);
+    const double count = line.contains("count") ? std::min(number_field(line, "count"), 0x1p64) : 1;
+    if (count <= 0) return;
+    // Names with one definition share one table, which must suit the launches of them all.
+    for (const Workload& twin : workloads_) {
+      if (twin.definition == workload->definition) shapes_[twin.name][point] += count;
+    }
   } catch (const InputError& error) {
     throw InputError("{}", at_line(error.what()));
   }

@@ -47,7 +47,7 @@ std::span<const Trial> TrialRunner::history(const Domain& domain) const {
 
 Trial TrialRunner::trial_of(const Build& build, const Point& point) const {
   return {build.domain.describe(workload_.signature), workload_.signature.describe(point),
-          build.config, build.source, "ok"};
+          build.config, build.source};
 }
 
 Measurement TrialRunner::measure(const std::vector<std::pair<const Build*, Compiling>>& builds,
@@ -55,13 +55,15 @@ Measurement TrialRunner::measure(const std::vector<std::pair<const Build*, Compi
   for (const auto& [build, compiling] : builds) {
     CompiledPlan& kernels = experiment.kernels.emplace_back(CompiledPlan{build->code.plan, {}});
     for (const std::shared_future<Compiled>& each : compiling) {
-      if (each.get().binary.empty()) return {"uncompiled", each.get().log};
-      kernels.binaries.push_back(each.get().binary);
+      const Compiled& compiled = each.get();
+      if (compiled.binary.empty())
+        return {compiled.crashed ? TrialStatus::Aborted : TrialStatus::Uncompiled, compiled.log};
+      kernels.binaries.push_back(compiled.binary);
     }
   }
-  if (context_.client == nullptr) return {"ok"};
+  if (context_.client == nullptr) return {};
   Measurement result = context_.client->measure(workload_, experiment);
-  if (result.status == "disturbed") ++context_.progress.disturbed;
+  if (result.status == TrialStatus::Disturbed) ++context_.progress.disturbed;
   return result;
 }
 
@@ -72,7 +74,7 @@ Trial TrialRunner::screen(const Build& build, const Compiling& kernels, double e
   Trial trial = trial_of(build, build.domain.typical);
   trial.status = result.status;
   trial.message = result.message;
-  if (result.status == "ok")
+  if (result.status == TrialStatus::Ok)
     trial.time_us = result.times_us.empty() ? estimate_us : result.times_us[0];
   ++context_.progress.trials;
   if (!trial.time_us) ++context_.progress.failures;
@@ -105,7 +107,7 @@ std::vector<double> TrialRunner::time_misaligned(const std::vector<Build>& build
 bool TrialRunner::passes(const Build& build, const Point& point, i64 shift) {
   const Measurement result = measure({{&build, {builder_.compile(build)}}},
                                      {.point = point, .kernels = {}, .shift = shift});
-  if (result.status == "ok") return true;
+  if (result.status == TrialStatus::Ok) return true;
   Trial trial = trial_of(build, point);
   trial.status = result.status;
   trial.message = result.message;

@@ -4,22 +4,20 @@
 #include <cmath>
 
 #include "ir/stored/json.h"
+#include "search/buckets/points.h"
 
 namespace redtune {
 namespace {
 
 /// In doublings of extents and element sizes.
 double distance(const Signature& a, const Point& at_a, const Signature& b, const Point& at_b) {
-  const auto apart = [](i64 x, i64 y) {
-    return std::abs(std::log2((static_cast<double>(x) + 0.5) / (static_cast<double>(y) + 0.5)));
-  };
   double sum = 0;
   for (size_t i = 0; i < a.input_count(); ++i) {
     const Argument& x = a.arguments[i];
     const Argument& y = b.arguments[i];
-    sum += apart(size_of(x.type), size_of(y.type));
+    sum += doublings_apart(size_of(x.type), size_of(y.type));
     for (size_t axis = 0; axis < x.shape.size(); ++axis)
-      sum += apart(evaluate(x.shape[axis], at_a), evaluate(y.shape[axis], at_b));
+      sum += doublings_apart(evaluate(x.shape[axis], at_a), evaluate(y.shape[axis], at_b));
   }
   return sum;
 }

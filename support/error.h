@@ -30,6 +30,11 @@ class WorkError : public Error {
   using Error::Error;
 };
 
+class OutOfMemory : public WorkError {
+ public:
+  using WorkError::WorkError;
+};
+
 /// A bug in redtune.
 class InternalError : public Error {
  public:

@@ -8,8 +8,8 @@
 
 namespace redtune {
 
-/// Calls `work` with each number below `count`, in order, on up to `threads` threads.
-/// After an exception no more calls begin, and it is thrown again here.
+/// Calls `work` with each number below `count`, on up to `threads` threads. The calls begin in
+/// order. After an exception no more calls begin, and it is thrown again here.
 inline void for_each_in_parallel(size_t count, size_t threads,
                                  const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "frontend/job.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 #include "tools/staleness.h"
 
 namespace redtune {

@@ -91,13 +91,12 @@ size_t drop_refused_trials(Record& record) {
                        [&](const auto& trial) { return !space.try_build(exactly(trial.first)); });
 }
 
-Contest contest_of(const Record& record) {
+ExampleGroup examples_of(const Record& record) {
   Space space(record.workload, record.target, record.domain);
-  Contest contest;
+  ExampleGroup group;
   for (const auto& [config, time_us] : record.trials)
-    contest.push_back({features_of(space.build(exactly(config)).schedule), time_us});
-  std::erase_if(contest, [](const Example& example) { return !are_described(example.kernels); });
-  return contest;
+    group.push_back({features_of(space.build(exactly(config)).schedule), time_us});
+  return group;
 }
 
 }  // namespace redtune

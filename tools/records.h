@@ -27,6 +27,6 @@ std::vector<Record> decode_records(const std::string& text);
 size_t drop_refused_trials(Record& record);
 
 /// One example for each trial. The rules must allow them all.
-Contest contest_of(const Record& record);
+ExampleGroup examples_of(const Record& record);
 
 }  // namespace redtune

@@ -43,9 +43,9 @@ class RecordedConfigs final : public ConfigSource {
 
 Replay::Replay(const Record& record, const Model& model)
     : times_(record.trials.begin(), record.trials.end()) {
-  const Contest contest = contest_of(record);
-  for (size_t i = 0; i < contest.size(); ++i)
-    proposals_.push_back({record.trials[i].first, model.predict(contest[i].kernels)});
+  const ExampleGroup group = examples_of(record);
+  for (size_t i = 0; i < group.size(); ++i)
+    proposals_.push_back({record.trials[i].first, model.predict(group[i].kernels)});
   // Trials were recorded as a search converged, so their order would hint at the fastest.
   std::ranges::sort(proposals_, {}, &Proposal::config);
 }

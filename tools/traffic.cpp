@@ -29,10 +29,7 @@ std::string reason_for(const Schedule& schedule, size_t k) {
   if (holds<sharing::Dealt>(kernel.sharing)) return "it shares the launch of the kernel before it";
   if (holds<scans::LookBack>(kernel.scans))
     return "its blocks look back through slots that the kernel before it clears";
-  if (kernel.name.ends_with('z')) return "it clears the slots of the scan after it";
-  if (kernel.name.ends_with('c')) return "it takes what lies past each run's first cut";
-  if (kernel.name.ends_with('p')) return "it picks the chunks with the best maxima";
-  if (kernel.name.ends_with('r')) return "it ranks the elements of the picked chunks";
+  if (!kernel.purpose.empty()) return std::string(kernel.purpose);
   if (producer == nullptr) return "it could not share the rows of an earlier kernel";
   if (kernel.name.starts_with(producer->name + "b"))
     return fmt::format("it merges the partial results of {}", producer->name);

@@ -17,8 +17,7 @@ std::vector<Point> points_of(const Signature& signature, const Domain& domain, i
   std::vector<Point> points =
       edge_points(signature, domain.general ? Domain::tuned(signature) : domain, most_bytes);
   const Point& typical = domain.typical;
-  if (std::ranges::count(points, typical) == 0 && signature.bytes_at(typical) <= most_bytes &&
-      signature.broken_at(typical) == nullptr)
+  if (std::ranges::count(points, typical) == 0 && is_runnable(signature, typical, most_bytes))
     points.push_back(typical);
   return points;
 }
@@ -30,7 +29,9 @@ void check_entries(const Workload& workload, const Table& table, TaskRunner& tas
     const std::unique_ptr<Binary> binary = tasks.device().load(table.cubins.at(entry.cubin));
     Launcher launcher(workload.signature, entry.plan);
     launcher.bind(tasks.device(), *binary);
-    for (const Point& point : points_of(workload.signature, entry.domain, most_bytes)) {
+    const std::vector<Point> points = points_of(workload.signature, entry.domain, most_bytes);
+    if (points.empty()) ++verdict.entries_too_large;
+    for (const Point& point : points) {
       const std::string problem =
           Benchmark(tasks, workload, point, entry.domain.takes_any_pointers() ? 1 : 0,
                     {Integers, Level, Normal, Special})
@@ -78,7 +79,11 @@ void check_invariance(const Workload& workload, const Table& table, size_t dim, 
   for (i64 size = 1; size <= kEverySizeUpTo; ++size) sizes.insert(size);
   for (const Entry& entry : table.entries)
     sizes.insert({entry.domain.bucket[dim].low, entry.domain.bucket[dim].high});
-  std::erase_if(sizes, [&](i64 size) { return size < 1 || size > whole[dim]; });
+  std::erase_if(sizes, [&](i64 size) {
+    Point point = whole;
+    point[dim] = size;
+    return size < 1 || size > whole[dim] || signature.broken_at(point) != nullptr;
+  });
   verdict.batches += std::ssize(sizes);
   const std::string problem = compare_batches(tasks, workload, Operation(table, &tasks.device()),
                                               whole, dim, {sizes.begin(), sizes.end()});

@@ -10,8 +10,9 @@
 namespace redtune {
 
 struct Verdict {
-  i64 checks = 0;   ///< Pairs of an entry and a shape, compared with the reference.
-  i64 batches = 0;  ///< Batch sizes, compared bit for bit.
+  i64 checks = 0;             ///< Pairs of an entry and a shape, compared with the reference.
+  i64 batches = 0;            ///< Batch sizes, compared bit for bit.
+  i64 entries_too_large = 0;  ///< Those with no valid shape within the limit on bytes.
   std::vector<std::string> problems;
   std::vector<std::string> unchecked;  ///< Invariant dims whose rows could not be told apart.
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/expr.h"
@@ -281,6 +282,8 @@ struct Kernel {
   /// So many blocks must fit on one SM, which bounds their registers and shared memory.
   std::optional<i64> blocks_per_sm = {};
   Sharing sharing = {};
+  /// Why a rule made it a kernel of its own, for `explain`. Empty for the program's own stages.
+  std::string_view purpose = {};
 
   i64 threads() const { return kept.threads * swept.threads; }
   i64 elements_per_thread() const {

@@ -45,7 +45,7 @@ void CompilePool::work(const std::stop_token& stop, const std::string& program) 
           {{"source", job.source}, {"arch", job.arch}, {"backend", backend_}}, kTimeout);
       job.result.set_value({bytes_of(reply["binary"]), reply["log"]});
     } catch (const WorkerLost& lost) {
-      job.result.set_value({"", lost.what()});
+      job.result.set_value({"", lost.what(), !lost.timed_out()});
     } catch (const std::exception&) {
       job.result.set_exception(std::current_exception());
     }

@@ -13,7 +13,8 @@ namespace redtune {
 
 struct Compiled {
   std::string binary;
-  std::string log;  ///< Why there is no binary.
+  std::string log;       ///< Why there is no binary.
+  bool crashed = false;  ///< The compiler gave no answer, as when it is killed for memory.
 };
 
 /// Compiles on every core. It uses processes, because NVRTC's threads contend for locks.

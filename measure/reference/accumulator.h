@@ -7,14 +7,19 @@
 
 namespace redtune::reference {
 
-/// A reduction of at least one element.
+/// A reduction of at least one element, and what bounds its error.
+///
+/// - A sum keeps in `spread` and `squares` the sums of its terms' magnitudes and of their squares.
+///   `largest` is the largest magnitude, or infinite if some term is not an integer.
+/// - A product keeps in `spread` the sum of the magnitudes of its factors' logarithms.
+/// - An extreme keeps in `spread` the best that any other element could be within its slack, and in
+///   `largest` the largest slack.
 struct Accumulator {
   Number value;
-  Whole index = 0;    ///< Of the extreme.
-  double spread = 0;  ///< Sum: of the magnitudes. Prod: of the logarithms' magnitudes. Arg: the
-                      ///< runner-up's best case.
+  Whole index = 0;  ///< Of the extreme.
+  double spread = 0;
   double squares = 0;
-  double largest = 0;  ///< Sum: magnitude, or infinite if some term is not an integer. Arg: slack.
+  double largest = 0;
 };
 
 struct Reduction {

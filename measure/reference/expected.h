@@ -15,8 +15,6 @@ class Expected {
   /// Describes an output element that is out of bounds; empty if there is none.
   std::string mismatch(const Arguments& actual) const;
 
-  const std::vector<ReferenceTensor>& outputs() const { return outputs_; }
-
  private:
   TaskRunner& tasks_;
   const Signature& signature_;

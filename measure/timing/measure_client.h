@@ -1,9 +1,10 @@
 // The tuner's connection to the worker process that runs kernels.
 #pragma once
 
-#include <atomic>
 #include <limits>
+#include <map>
 
+#include "ir/stored/trial_status.h"
 #include "ir/workload.h"
 #include "measure/compile/compile_pool.h"
 #include "measure/process.h"
@@ -17,7 +18,7 @@ struct CompiledPlan {
 };
 
 struct Measurement {
-  std::string status;  ///< `ok`, `wrong`, `fault`, `timeout` or `disturbed`.
+  TrialStatus status = TrialStatus::Ok;
   std::string message = {};
   std::vector<double> times_us = {};
 };
@@ -45,7 +46,6 @@ class MeasureClient {
     std::chrono::milliseconds timeout = std::chrono::seconds(20);
     /// How long to wait for another process to leave the GPU.
     std::chrono::milliseconds patience = std::chrono::seconds(30);
-    const std::atomic<bool>* interrupt = nullptr;  ///< While it is true, there is no such wait.
   };
 
   MeasureClient(Settings settings, CompilePool& compilers);
@@ -53,7 +53,7 @@ class MeasureClient {
   const Target& target() const { return target_; }
   /// Returns once the reference's kernels have compiled.
   void await_reference() const;
-  /// Throws only for what is not the kernels' fault, such as a GPU out of memory.
+  /// Throws only for what no other kernel could mend, such as arguments that do not fit the GPU.
   Measurement measure(const Workload& workload, const Experiment& experiment);
 
   /// See Benchmark::floor_us. Nothing if it stays disturbed.
@@ -75,9 +75,5 @@ class MeasureClient {
   std::map<std::string, std::shared_future<Compiled>> reference_;
   bool has_reference_ = false;
 };
-
-/// `parse` builds a workload from its name and definition.
-[[noreturn]] void serve_measurements(
-    const std::function<Workload(const std::string&, std::string_view)>& parse);
 
 }  // namespace redtune

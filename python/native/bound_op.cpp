@@ -13,7 +13,7 @@
 #include "python/native/copies.h"
 #include "python/native/elementwise.h"
 #include "python/native/members.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 #include "support/error.h"
 #include "support/json_text.h"
 
@@ -128,9 +128,7 @@ class BoundOp::Invocation {
  private:
   const std::vector<Argument>& arguments() const { return op_->signature().arguments; }
   std::span<const TensorView> input_views() const { return span_of(views_).first(inputs_.size()); }
-  bool is_replaced(size_t i) const {
-    return std::ranges::count(arguments(), static_cast<int>(i), &Argument::in_place_of) > 0;
-  }
+  bool is_replaced(size_t i) const { return op_->signature().is_replaced(i); }
   bool is_written(size_t i) const { return i >= inputs_.size() || is_replaced(i); }
 
   void read_option(std::string_view key, nb::handle value) {
@@ -289,7 +287,7 @@ class BoundOp::Invocation {
       return;
     }
     for (size_t other = 0; other < i; ++other) {
-      if (viewed_[other] && meet(own.bytes(), views_[other].footprint().bytes()))
+      if (viewed_[other] && own.may_overlap(views_[other].footprint()))
         throw InputError("{} shares memory with {}", argument.name, arguments()[other].name);
     }
   }

@@ -23,11 +23,10 @@ Shelf::Shelf(std::filesystem::path path, std::shared_ptr<GraphGpu> gpu,
     : path_(std::move(path)), gpu_(std::move(gpu)) {
   const Target target = gpu_ ? gpu_->device().target() : find_target(cpu_target);
   for (Table& table : read_tables(path_)) {
-    const bool exact = table.target.name == target.name;
-    if (exact || (gpu_ && can_run(target, table.target) && !tables_.contains(table.workload))) {
-      const std::string name = table.workload;
-      tables_.insert_or_assign(name, std::move(table));
-    }
+    if (table.target.name != target.name && !(gpu_ && can_run(target, table.target))) continue;
+    const auto [held, fresh] = tables_.try_emplace(table.workload, table);
+    if (!fresh && is_nearer(target, table.target, held->second.target))
+      held->second = std::move(table);
   }
 }
 
@@ -55,7 +54,7 @@ std::unique_ptr<GraphOp> Shelf::load(const std::string& name, nb::object framewo
 void Shelf::store(const std::string& name, ContestTimes contest) {
   Table& table = tables_.at(name);
   table.contest = contest;
-  Database(path_, Database::Mode::Write).publish(table);
+  Database(path_, Database::Mode::Write).add_contest(table, contest);
 }
 
 }  // namespace redtune

@@ -55,6 +55,7 @@ void look_back(Schedule& schedule, size_t k, Chooser& choose) {
   kernel.scans = scans::LookBack{slots, per_block, radix};
 
   Kernel clearing = clearing_kernel(schedule, kernel.name + "z", slots);
+  clearing.purpose = "it clears the slots of the scan after it";
   if (!Dataflow(schedule, kernel).reductions(Level::Row).empty()) {
     const Axis part = schedule.new_axis(kernel.swept.grid);
     kernel.combine = combine::SecondKernel{part};

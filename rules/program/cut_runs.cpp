@@ -36,6 +36,7 @@ class RunCutter {
     rests_.kept.axes = whole.kept.axes;
     std::erase_if(rests_.kept.axes, [&](const Axis& axis) { return numbers_runs(axis); });
     rests_.kept.axes.insert(rests_.kept.axes.begin(), cuts_);
+    rests_.purpose = "it takes what lies past each run's first cut";
     merger_ = {whole.name + "cb", rests_.kept};
   }
 

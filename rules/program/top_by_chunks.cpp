@@ -56,6 +56,7 @@ std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 lengt
   const ValueId best = schedule.reduce(Reducer::TopK, {schedule.load(tops, maxima.kept.variables()),
                                                        schedule.index(type, chunk.variable())});
   Kernel picker{whole.name + "p", {whole.kept.axes}, {{chunk}}};
+  picker.purpose = "it picks the chunks with the best maxima";
   picker.ranking = {rank, count};
   const auto picked = [&](int field, const Expr& at) {
     const ValueId own = schedule.ranked(best, field, rank.variable());
@@ -67,6 +68,7 @@ std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 lengt
 
   Kernel last = whole;
   last.name += "r";
+  last.purpose = "it ranks the elements of the picked chunks";
   last.swept.axes = {rank, place};
   last.gathers = Gathers::ByVector;
   Rewriter among_picks = in_chunk(Expr::data(picked(1, rank.variable()), chunk.extent));

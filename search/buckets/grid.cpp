@@ -37,14 +37,15 @@ bool is_innermost_stride(const Signature& signature, size_t dim) {
 /// `units` among them are 1.
 std::vector<i64> aligning_multiples(const Signature& signature, const std::vector<size_t>& units) {
   const Domain tuned = Domain::tuned(signature);
-  const auto bytes = [&](const Argument& argument) {
+  const auto elements = [&](const Argument& argument) {
     return tuned.highest(product(argument.shape));
   };
   std::vector<i64> multiples = tuned.multiples;
   i64 largest = 0;
-  for (const Argument& argument : signature.arguments) largest = std::max(largest, bytes(argument));
+  for (const Argument& argument : signature.arguments)
+    largest = std::max(largest, elements(argument));
   for (const Argument& argument : signature.arguments) {
-    if (bytes(argument) < largest / 4) continue;
+    if (elements(argument) < largest / 4) continue;
     const i64 vector = std::max(1, kVectorBytes / size_of(argument.type));
     const Shape strides = with_ones(argument.strides, units);
     const bool has_runs = std::ranges::count(strides, Expr(1)) > 0;
@@ -318,11 +319,8 @@ class GridMaker {
 
 double BucketGrid::distance(const Point& a, const Point& b) const {
   double sum = 0;
-  for (size_t d = 0; d < a.size(); ++d) {
-    sum +=
-        (shapes_rows[d] ? 3 : 1) *
-        std::abs(std::log2((static_cast<double>(a[d]) + 0.5) / (static_cast<double>(b[d]) + 0.5)));
-  }
+  for (size_t d = 0; d < a.size(); ++d)
+    sum += (shapes_rows[d] ? 3 : 1) * doublings_apart(a[d], b[d]);
   return sum;
 }
 

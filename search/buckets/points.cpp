@@ -80,6 +80,10 @@ bool is_runnable(const Signature& signature, const Point& point, i64 most_bytes)
   return signature.bytes_at(point) <= most_bytes && signature.broken_at(point) == nullptr;
 }
 
+double doublings_apart(i64 a, i64 b) {
+  return std::abs(std::log2((static_cast<double>(a) + 0.5) / (static_cast<double>(b) + 0.5)));
+}
+
 std::optional<i64> part_way(Range range, i64 multiple, double share) {
   const double low = std::max(1.0, static_cast<double>(range.low));
   const i64 exact =

@@ -14,6 +14,9 @@ inline constexpr i64 kSaturatingBytes = 128 << 20;
 /// Whether the point meets the program's requirements, with tensors of at most `most_bytes`.
 bool is_runnable(const Signature& signature, const Point& point, i64 most_bytes);
 
+/// How many doublings lie between two sizes, of which either may be 0.
+double doublings_apart(i64 a, i64 b);
+
 /// The multiple in `range` that lies about `share` of the way up, on a logarithmic scale.
 std::optional<i64> part_way(Range range, i64 multiple, double share);
 

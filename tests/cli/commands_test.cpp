@@ -109,6 +109,22 @@ TEST_F(Commands, ImportWarnsOfAKeyThatNoRuleAsksFor) {
             "mean \"warp_num\"?\n");
 }
 
+TEST_F(Commands, ImportNeverSilentlyDropsTheSchedulesOfATwin) {
+  const Table first = made_up_table(workload("x: f32[4096, 64]", "y = sum(x, axis=1)"));
+  Table twin = first;
+  twin.workload = "v";
+  dir.write("same.json", encode_json_table({first, twin}));
+  EXPECT_EQ(dir.run("import same.json --db a.db").err, "");
+  twin.entries[0].config = {{"tree_reduce_num", 2}};
+  dir.write("both.json", encode_json_table({first, twin}));
+  expect_bad_input("import both.json --db a.db", R"("v" and "w" have one definition)");
+  dir.write("twin.json", encode_json_table({twin}));
+  EXPECT_THAT(dir.run("import twin.json --db a.db").err,
+              HasSubstr(R"("w" has the definition of "v")"));
+  dir.write("none.json", encode_json_table({}));
+  expect_bad_input("import none.json --db a.db", "none.json: it has no entries");
+}
+
 TEST_F(Commands, TuneSaysWhatItCannotDeliver) {
   dir.write("job.json", job_text("x: f32[M, 3]", "y = sum(x, axis=1) / M",
                                  R"("dims": {"M": [1, 4]}, "invariant_over": ["M"])"));
@@ -143,7 +159,7 @@ TEST_F(Commands, ReplayPrintsTheRegretAfterEachMeasurement) {
     for (const auto& [warps, time_us] : {std::pair(8, 2.0), {4, 8.0}, {2, 3.0}, {1, 4.0}})
       database.add_trials(
           study_of(table),
-          {{"", "", {{"tree_reduce_num", 32}, {"warp_num", warps}}, "", "ok", time_us}});
+          {{"", "", {{"tree_reduce_num", 32}, {"warp_num", warps}}, "", TrialStatus::Ok, time_us}});
   }
   dir.output("export --db a.db --format trials -o trials.jsonl");
   EXPECT_EQ(dir.output("replay trials.jsonl --strategy exhaustive --measurements 5"),
@@ -151,6 +167,19 @@ TEST_F(Commands, ReplayPrintsTheRegretAfterEachMeasurement) {
             "4,1.0000,1.0000\n5,1.0000,1.0000\n");
   dir.write("bad.jsonl", R"({"format": "redtune-trials"})");
   expect_bad_input("replay bad.jsonl", "record 1: \"version\" is missing");
+}
+
+TEST_F(Commands, TrialsThatTheFeaturesDoNotDescribeReplayButDoNotTrain) {
+  const Table table = made_up_table(workload("x: f32[4096, 256]", "y = cumsum(x, axis=1)"));
+  {
+    Database database(dir / "a.db", Database::Mode::Write);
+    database.publish(table);
+    database.add_trials(study_of(table),
+                        {{"", "", table.entries[0].config, "", TrialStatus::Ok, 2}});
+  }
+  dir.output("export --db a.db --format trials -o trials.jsonl");
+  EXPECT_THAT(dir.output("replay trials.jsonl --measurements 1"), HasSubstr("1,1.0000,1.0000"));
+  expect_bad_input("train trials.jsonl -o model.json", "features describe none");
 }
 
 TEST_F(Commands, BadUsageAndBadJobsGiveStatusTwoAndCreateNothing) {
@@ -199,6 +228,22 @@ TEST_F(Commands, VerifySaysWhenItCannotCompareBatches) {
   EXPECT_THAT(text, HasSubstr("invariance over M was not checked"));
 }
 
+TEST_F(Commands, VerifyDoesNotPassWhatItCouldNotRun) {
+  write_rows();
+  tune("a.db");
+  const Result result = dir.run("verify --db a.db --backend cpu --max-bytes 8");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, testing::AllOf(HasSubstr("NOT CHECKED"), HasSubstr("--max-bytes")));
+}
+
+TEST_F(Commands, DiffFailsOnARedefinitionEvenIfOnlyTheNewOneIsMeasured) {
+  dir.write(
+      "old.json",
+      encode_json_table({made_up_table(workload("x: f32[64]", "y = sum(x)"), Basis::Predicted)}));
+  dir.write("new.json", encode_json_table({made_up_table(workload("x: f32[64]", "y = max(x)"))}));
+  EXPECT_EQ(dir.run("diff old.json new.json --max-slowdown 5").status, 1);
+}
+
 TEST_F(Commands, DiffFailsOnSlowdownsAndChangedOrders) {
   dir.write("job.json", job_text("x: f32[64, 4096]", "y = sum(x, axis=1)"));
   tune("a.db");
@@ -234,6 +279,11 @@ TEST_F(Commands, ResultsOfAnotherToolchainAreMarkedStale) {
   dir.write("old.json", table.dump());
   dir.output("import old.json --db b.db");
   EXPECT_THAT(dir.output("query w M=1 --db b.db"), HasSubstr("stale     NVRTC was 11.8"));
+  table["workloads"][0]["toolchain"]["redtune"] = "1.0.5";
+  dir.write("old.json", table.dump());
+  dir.output("import old.json --db b.db");
+  EXPECT_THAT(dir.run("query w M=1 --db b.db", "export REDTUNE_NVRTC=missing").out,
+              HasSubstr("redtune was 1.0.5"));
 }
 
 TEST_F(Commands, TheReportKeepsUserTextAsText) {

@@ -16,7 +16,7 @@ class Export : public testing::Test {
     database.publish(table);
     const std::string point = w.signature.describe(table.entries[0].domain.typical);
     for (const auto& [time_us, config] : trials)
-      database.add_trials(study_of(table), {{"", point, config, "", "ok", time_us}});
+      database.add_trials(study_of(table), {{"", point, config, "", TrialStatus::Ok, time_us}});
   }
   static Workload rows() { return workload("x: f32[4096, 64]", "y = sum(x, axis=1)"); }
   static Config tile(i64 warps, i64 threads) {

@@ -3,7 +3,7 @@
 #include "frontend/job.h"
 #include "ir/order/pytorch.h"
 #include "runtime/operation.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 #include "tests/support/rig.h"
 
 namespace redtune::test {

@@ -7,31 +7,31 @@ namespace redtune::test {
 namespace {
 
 /// Times that follow a law of their own: the estimate, doubled where a block has many threads.
-Contest contest_for(const std::string& type) {
+ExampleGroup examples_for(const std::string& type) {
   const Workload w = workload("x: " + type, "y = sum(x, axis=1)");
   Space space = space_of(w);
   Random random(1);
-  Contest contest;
-  while (contest.size() < 60) {
+  ExampleGroup group;
+  while (group.size() < 60) {
     const Schedule schedule = space.sample(random).schedule;
-    contest.push_back({features_of(schedule), Model().predict(schedule).time_us *
-                                                  (schedule.kernels[0].threads() > 128 ? 2 : 1)});
+    group.push_back({features_of(schedule), Model().predict(schedule).time_us *
+                                                (schedule.kernels[0].threads() > 128 ? 2 : 1)});
   }
-  return contest;
+  return group;
 }
 
-double mean_error(const Model& model, const Contest& contest) {
+double mean_error(const Model& model, const ExampleGroup& group) {
   double sum = 0;
-  for (const Example& example : contest)
+  for (const Example& example : group)
     sum += std::abs(std::log(model.predict(example.kernels).time_us / example.time_us));
-  return sum / static_cast<double>(contest.size());
+  return sum / static_cast<double>(group.size());
 }
 
 TEST(Training, LearnsWhatTheEstimateMissesAndSurvivesItsFile) {
-  const Model model = train({contest_for("f32[4096, 1024]"), contest_for("f32[2048, 4096]"),
-                             contest_for("f32[8192, 512]")},
+  const Model model = train({examples_for("f32[4096, 1024]"), examples_for("f32[2048, 4096]"),
+                             examples_for("f32[8192, 512]")},
                             {.hidden = {16}, .networks = 2, .steps = 1500});
-  const Contest unseen = contest_for("f32[4096, 2048]");
+  const ExampleGroup unseen = examples_for("f32[4096, 2048]");
   EXPECT_GT(mean_error(Model(), unseen), 0.25);
   EXPECT_LT(mean_error(model, unseen), mean_error(Model(), unseen) / 2);
   EXPECT_NEAR(mean_error(Model::decode(model.encode()), unseen), mean_error(model, unseen), 0.005);

@@ -9,6 +9,7 @@
 #include "database/json_table.h"
 #include "database/merge.h"
 #include "ir/stored/json.h"
+#include "support/hash.h"
 #include "tests/support/command.h"
 #include "tests/support/workloads.h"
 
@@ -22,14 +23,15 @@ Workload sum_of(const std::string& type) { return workload("x: " + type, "y = su
 Study study() {
   return {sum_of("f32[64]").definition, target().name, {"1.0.0", "13.0", "13.0"}, "test"};
 }
-Trial trial(i64 warps) { return {"", "", {{"warp_num", warps}}, "hash", "ok", 2.5}; }
+Trial trial(i64 warps) { return {"", "", {{"warp_num", warps}}, "hash", TrialStatus::Ok, 2.5}; }
 double time_in(const Table& table) { return table.entries[0].timings[0].time_us; }
 
 TEST(Database, KeepsEveryTrialInOrderAndStudiesApart) {
   const TestDirectory dir;
   Database(dir / "a.db", Write)
-      .add_trials(study(),
-                  {trial(2), {"", "", {}, "hash", "fault", {}, "it's \"broken\""}, trial(2)});
+      .add_trials(
+          study(),
+          {trial(2), {"", "", {}, "hash", TrialStatus::Fault, {}, "it's \"broken\""}, trial(2)});
   const Database database(dir / "a.db", Read);
   const std::vector<Trial> trials = database.trials(study());
   ASSERT_EQ(trials.size(), 3);
@@ -67,6 +69,21 @@ TEST(Database, APredictionNeverReplacesAMeasurement) {
   EXPECT_TRUE(database.publish(made_up_table(sum_of("f32[64]"), Basis::Measured, 5)));
   EXPECT_FALSE(database.publish(made_up_table(sum_of("f32[64]"), Basis::Predicted, 1)));
   EXPECT_EQ(time_in(database.tables().at(0)), 5);
+}
+
+TEST(Database, TimesAgainstARivalNeverBringBackAReplacedTable) {
+  const TestDirectory dir;
+  Database database(dir / "a.db", Write);
+  const Table old = made_up_table(sum_of("f32[64]"));
+  database.publish(old);
+  database.add_contest(old, {1, 2});
+  EXPECT_EQ(database.tables().at(0).contest.value_or(ContestTimes{}).rival_us, 2);
+  Table newer = old;
+  newer.cubins[newer.entries[0].cubin = stable_hash("newer")] = "newer";
+  database.publish(newer);
+  database.add_contest(old, {1, 2});
+  EXPECT_EQ(database.tables().at(0).entries[0].cubin, stable_hash("newer"));
+  EXPECT_FALSE(database.tables().at(0).contest);
 }
 
 TEST(Database, ANameBelongsToItsLatestDefinition) {
@@ -252,6 +269,21 @@ TEST_F(Merge, CanTakeOneGpusTables) {
       merge_databases({file("a.db", table), file("b.db", table, "l4")}, dir / "out.db", "l4");
   ASSERT_EQ(merged.size(), 1);
   EXPECT_EQ(merged[0].target.name, "NVIDIA L4");
+  EXPECT_THAT(input_error([&] { merge_databases({dir / "a.db"}, dir / "out.db", "L40"); }),
+              HasSubstr("no results for \"L40\", only for \"NVIDIA H100"));
+}
+
+TEST_F(Merge, ANameMayHaveAnotherDefinitionOnAnotherGpu) {
+  file("a.db", made_up_table(sum_of("f32[64]")));
+  EXPECT_EQ(merge_databases({file("a.db", made_up_table(sum_of("f32[65]")), "l4")}, dir / "out.db")
+                .size(),
+            2);
+}
+
+TEST_F(Merge, SaysThatABundleWillNotDo) {
+  dir.write("a.bundle", encode_bundle({}));
+  EXPECT_THAT(input_error([&] { merge_databases({dir / "a.bundle"}, dir / "out.db"); }),
+              HasSubstr("is a bundle"));
 }
 
 TEST_F(Merge, RefusesTwoDefinitionsUnderOneName) {

@@ -105,6 +105,13 @@ def test_a_copy_hides_no_overlap(table):
 
 
 @copies
+def test_an_out_may_interleave_with_an_input(odd):
+    both = np.hstack([SQUARE, 0 * SQUARE])
+    odd["telling"](both[:, :4], out=both[:, 4:])
+    np.testing.assert_array_equal(both, np.hstack([SQUARE, SQUARE + 8]))
+
+
+@copies
 def test_a_copy_takes_a_stride_that_another_input_shares(odd):
     wide, rows = np.arange(40, dtype=np.int32).reshape(4, 10)[:, :4], SQUARE[[1, 1, 1, 1]]
     for a, b in (wide, SQUARE), (SQUARE[::-1], wide), (np.broadcast_to(SQUARE[1], (4, 4)), rows):

@@ -41,7 +41,6 @@ TEST(DimSolver, ReadsDimsFromExtentsAndStrides) {
   };
   EXPECT_THAT(solve({4, 7}, {16, 1}), ElementsAre(4, 3, 16));
   EXPECT_THAT(input_error([&] { solve({4, 8}, {16, 1}); }), HasSubstr("x has the shape [4, 8]"));
-  EXPECT_THAT(input_error([&] { solve({4, 7}, {16, 2}); }), HasSubstr("x has the strides [16, 2]"));
   EXPECT_THAT(input_error([&] { solve({4, 7}, {}); }), HasSubstr("do not tell the dim LD"));
 }
 

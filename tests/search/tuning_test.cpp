@@ -3,6 +3,7 @@
 #include "runtime/operation.h"
 #include "search/domain_search.h"
 #include "search/job.h"
+#include "search/recompile.h"
 #include "tests/support/rig.h"
 #include "tools/replay.h"
 #include "tools/verify.h"
@@ -126,6 +127,19 @@ TEST_P(Tuning, AfterAnUpgradeTimesOnlyTheBestFewAgain) {
   dir.sql("a.db", "UPDATE trials SET source = 'of other code'");
   tune(w, 14);
   EXPECT_GE(progress.trials, 6);
+}
+
+TEST_P(Tuning, RepeatsOnlyTheTrialsThatTheMachineCutShort) {
+  const Workload w = workload("x: f32[8, 256]", "y = sum(x, axis=1)");
+  tune(w, 4);
+  const std::string fail_cinns =
+      "UPDATE trials SET time_us = NULL, status = '{}' WHERE config = "
+      "(SELECT config FROM trials ORDER BY created_us LIMIT 1)";
+  for (const auto& [status, repeats] : {std::pair("uncompiled", 0), {"aborted", 1}}) {
+    dir.sql("a.db", fmt::format(fmt::runtime(fail_cinns), status));
+    tune(w, 4);
+    EXPECT_EQ(progress.trials, repeats) << status;
+  }
 }
 
 TEST_P(Tuning, InvariantBucketsGiveTheSameBitsAtEveryBatchSize) {

@@ -2,7 +2,7 @@
 
 #include "device/compilers.h"
 #include "measure/timing/benchmark.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 
 namespace redtune::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "codegen/generate.h"
 #include "database/json_table.h"
 #include "frontend/job.h"
-#include "search/builder.h"
+#include "search/recompile.h"
 #include "support/file.h"
 
 namespace redtune {

@@ -1,0 +1,116 @@
+#include "measure/timing/measure_server.h"
+
+#include <list>
+#include <map>
+
+#include "ir/stored/json.h"
+#include "measure/timing/benchmark.h"
+#include "measure/timing/measure_client.h"
+
+namespace redtune {
+namespace {
+
+/// A plan's kernels, however they were divided among binaries.
+class Loaded final : public Binary {
+ public:
+  Loaded(Device& device, const Plan& plan, const Message& binaries) {
+    for (const Message& bytes : binaries) binaries_.push_back(device.load(bytes_of(bytes)));
+    for (size_t i = 0; i < plan.launches.size(); ++i)
+      homes_[plan.launches[i].kernel] = binaries_.at(binaries_.size() == 1 ? 0 : i).get();
+  }
+
+  void* kernel(const Launch& launch) override { return homes_.at(launch.kernel)->kernel(launch); }
+
+ private:
+  std::vector<std::unique_ptr<Binary>> binaries_;
+  std::map<std::string, Binary*> homes_;
+};
+
+/// It holds the device, and the data of the shapes being timed.
+class MeasureServer {
+ public:
+  explicit MeasureServer(DefinitionReader parse) : parse_(std::move(parse)) {}
+
+  Message answer(const Message& request) {
+    if (request.contains("open")) {
+      const bool gpu = request["backend"] == Backend::Gpu;
+      device_ = gpu ? open_gpu(request["open"])
+                    : open_cpu(Json::parse(request["target"].get<std::string>()).get<Target>(), 1);
+      return {{"target", Json(device_->target()).dump()}};
+    }
+    if (request.contains("reference")) {
+      TaskCode cubins;
+      for (const auto& [name, cubin] : request["reference"].items()) cubins[name] = bytes_of(cubin);
+      tasks_ = std::make_unique<TaskRunner>(*device_, cubins);
+    }
+    if (request.contains("benchmark")) select_benchmark(request["benchmark"], request["timed"]);
+    try {
+      if (request.contains("floor")) return {{"floor", benchmarks_.front().second->floor_us()}};
+      return request.contains("kernels") ? measure(request) : Message::object();
+    } catch (const Disturbed& disturbed) {
+      return {{"status", TrialStatus::Disturbed},
+              {"message", disturbed.what()},
+              {"shared", disturbed.is_shared()}};
+    }
+  }
+
+ private:
+  /// Several searches take turns, so the last few benchmarks are kept. The selected one goes
+  /// first in the list.
+  void select_benchmark(const Message& key, bool timed) {
+    const auto found = std::ranges::find(benchmarks_, key, &Entry::first);
+    if (found != benchmarks_.end()) benchmarks_.splice(benchmarks_.begin(), benchmarks_, found);
+    while (true) {
+      try {
+        if (benchmarks_.empty() || benchmarks_.front().first != key) {
+          benchmarks_.emplace_front(
+              key, std::make_unique<Benchmark>(
+                       *tasks_, parse_(key["name"], key["definition"].get<std::string>()),
+                       key["point"].get<Point>(), key["shift"].get<i64>()));
+        }
+        if (timed) benchmarks_.front().second->prepare_rotation();
+        break;
+      } catch (const WorkError&) {
+        if (benchmarks_.empty() || benchmarks_.back().first == key) throw;
+        benchmarks_.pop_back();  // The device may be out of memory, so drop the oldest and retry.
+      }
+    }
+    if (benchmarks_.size() > MeasureClient::kBenchmarks) benchmarks_.pop_back();
+  }
+
+  Message measure(const Message& request) try {
+    Benchmark& benchmark = *benchmarks_.front().second;
+    std::list<Loaded> binaries;
+    std::list<Launcher> launchers;
+    std::vector<const Launcher*> all;
+    for (const Message& kernels : request["kernels"]) {
+      const auto plan = Json::parse(kernels["plan"].get<std::string>()).get<Plan>();
+      Launcher& launcher = launchers.emplace_back(benchmark.workload().signature, plan);
+      launcher.bind(*device_, binaries.emplace_back(*device_, plan, kernels["binaries"]));
+      if (const std::string problem = benchmark.check(launcher); !problem.empty())
+        return {{"status", TrialStatus::Wrong}, {"message", problem}};
+      all.push_back(&launcher);
+    }
+    const int replays = request["replays"];
+    return {{"times", replays > 0 ? benchmark.time(all, replays, request["hopeless_us"])
+                                  : std::vector<double>()}};
+  } catch (const OutOfMemory& error) {
+    return {{"status", TrialStatus::Aborted}, {"message", error.what()}};
+  }
+
+  using Entry = std::pair<Message, std::unique_ptr<Benchmark>>;
+
+  DefinitionReader parse_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<TaskRunner> tasks_;
+  std::list<Entry> benchmarks_;
+};
+
+}  // namespace
+
+void serve_measurements(const DefinitionReader& parse) {
+  MeasureServer server(parse);
+  serve([&](const Message& request) { return server.answer(request); });
+}
+
+}  // namespace redtune
