@@ -114,7 +114,7 @@ void write_tile_loads(KernelContext& context, const StageStep& step) {
   if (step.how == Staging::FlatTile) write_flat_extent(context);
   for (const auto& [id, region] : context.shared.loads) {
     const Value& load = context.schedule.values[id];
-    write_copy(context, {load.buffer, load.index[0]}, region, Way::In);
+    write_copy(context, address_of(load), region, Way::In);
   }
 }
 

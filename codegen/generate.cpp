@@ -49,9 +49,10 @@ void add_shared_launch(const Schedule& schedule, std::span<const Kernel> kernels
   module.add_kernel(std::move(launch), std::nullopt, code.text());
 }
 
-void add_chained_launch(const Schedule& schedule, std::span<const Kernel> kernels, Module& module) {
+void add_launch_with_followers(const Schedule& schedule, std::span<const Kernel> kernels,
+                               Module& module) {
   Launch launch{kernels[0].name, kernels[0].kept.grid, 1, static_cast<int>(kernels[0].threads())};
-  const ChainLayout layout = chain_layout(schedule, kernels);
+  const JointLayout layout = joint_layout(schedule, kernels);
   launch.shared_bytes = launch.max_shared_bytes = layout.bytes;
   for (const auto& [buffer, place] : layout.temporaries) {
     module.place(buffer,
@@ -63,7 +64,7 @@ void add_chained_launch(const Schedule& schedule, std::span<const Kernel> kernel
   for (const Kernel& kernel : kernels) {
     if (kernel.follows()) code.line("if (!goes_on<{}>()) return;", kernel.threads());
     const auto scope = code.block("");
-    code.append(write_kernel(schedule, kernel, module, Company::Chained).body);
+    code.append(write_kernel(schedule, kernel, module, Company::InTurn).body);
   }
   module.add_kernel(std::move(launch), std::nullopt, code.text());
 }
@@ -87,7 +88,7 @@ Generated generate(const Schedule& schedule) {
     if (kernels.size() == 1)
       add_own_launch(schedule, kernels[0], module);
     else if (kernels.back().follows())
-      add_chained_launch(schedule, kernels, module);
+      add_launch_with_followers(schedule, kernels, module);
     else
       add_shared_launch(schedule, kernels, module);
   }

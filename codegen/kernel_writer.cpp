@@ -1,6 +1,6 @@
 #include "codegen/kernel_writer.h"
 
-#include <fmt/ranges.h>
+#include <set>
 
 #include "codegen/block_tiles.h"
 #include "codegen/chain_work.h"
@@ -249,6 +249,7 @@ class KernelWriter {
     for (const Store& store : stores) {
       VectorStore vector(context_, store, context_.body());
       row_values_.define({vector.value(), store.only_if.value_or(vector.value())});
+      row_values_.define(mentioned_in(store.index));
       const auto rows = code_.repeat('k', kept_.unroll);
       {
         const auto lanes = code_.repeat('c', kept_.vector);
@@ -264,7 +265,7 @@ class KernelWriter {
     code_.blank();
     const auto ranks =
         code_.block(fmt::format("for (Index rank = Team::lane(); rank < {}; rank += Team::kLanes)",
-                                kernel_.ranking.value_or(Ranking{}).ranks()));
+                                kernel_.list().ranks()));
     RowValues of_rank = row_values_;
     for (const Store& store : stores) of_rank.define({store.value});
     for (const Store& store : stores) {

@@ -13,8 +13,8 @@ struct KernelText {
 /// The other kernels of its launch.
 enum class Company : std::uint8_t {
   None,
-  Dealt,    ///< They have other blocks. This one finds its place in `block_x` and `block_y`.
-  Chained,  ///< They run before or after it in the same blocks.
+  Dealt,   ///< They have other blocks. This one finds its place in `block_x` and `block_y`.
+  InTurn,  ///< They run before or after it in the same blocks.
 };
 
 KernelText write_kernel(const Schedule& schedule, const Kernel& kernel, Module& module,

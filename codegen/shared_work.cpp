@@ -68,7 +68,7 @@ void declare_scanner(KernelContext& context, ValueId scan) {
 void declare_list(KernelContext& context, ValueId list) {
   for (const Extra extra : {Extra::Exchange, Extra::Histogram, Extra::Sorting, Extra::TopK})
     context.module.include(extra);
-  const Ranking ranking = context.kernel.ranking.value_or(Ranking{});
+  const Ranking& ranking = context.kernel.list();
   const Value& value = context.schedule.values[list];
   const std::string types = fmt::format("{}, {}", name_of(value.type),
                                         name_of(context.schedule.values[value.operands[1]].type));
@@ -83,13 +83,13 @@ void declare_list(KernelContext& context, ValueId list) {
       types, ranking.count, ranking.room, ranking.bins_per_lane(context.kernel.swept.threads),
       exchange_bytes(context.kernel, value), context.variable(list), context.shared.lists,
       context.shared.bins, exchange_scratch(context, list));
-  if (value.operands.size() > 2)
+  if (const std::optional<ValueId> bound = value.starting_bound())
     context.code.line("{}.start_from({});", context.variable(list),
-                      context.use(value.operands[2], context.body()));
+                      context.use(*bound, context.body()));
 }
 
 void finish_list(KernelContext& context, ValueId list) {
-  const Ranking ranking = context.kernel.ranking.value_or(Ranking{});
+  const Ranking& ranking = context.kernel.list();
   if (ranking.is_sorted())
     context.code.line("{}.sort();", context.variable(list));
   else

@@ -61,7 +61,7 @@ void write_load(KernelContext& context, ValueId id, const TileSpan& span, const 
       return in_global(context, load.buffer, load.index[0], span, within);
     const Staging how = context.kernel.staging;
     return how == Staging::FlatTile || how == Staging::CrossTile
-               ? in_block_tile(context, {load.buffer, load.index[0]}, region->second, span, within)
+               ? in_block_tile(context, address_of(load), region->second, span, within)
                : in_stash(context, id, access);
   };
   context.module.rely_on_alignment(load.buffer, access.bytes);
@@ -223,8 +223,7 @@ std::string VectorStore::address(Within within) {
   const auto region = context_.shared.stores.find(store_.buffer);
   return region == context_.shared.stores.end()
              ? in_global(context_, store_.buffer, store_.index[0], span_, within)
-             : in_block_tile(context_, {store_.buffer, store_.index[0]}, region->second, span_,
-                             within);
+             : in_block_tile(context_, address_of(store_), region->second, span_, within);
 }
 
 void VectorStore::write(const std::string& condition) {

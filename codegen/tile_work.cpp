@@ -8,7 +8,6 @@
 #include "codegen/prelude_names.h"
 #include "codegen/shared_work.h"
 #include "codegen/tile_access.h"
-#include "ir/schedule/runs.h"
 
 namespace redtune {
 namespace {
@@ -209,10 +208,11 @@ class TileWriter {
         });
       }
     }
-    const bool in_run = context_.kernel.longest_run && !stores.empty();
-    const auto scope = in_run ? code_.block("") : code_.when("");
-    if (in_run)
-      context_.define({runs_among(context_.schedule, sweep_.values).front().position}, span_);
+    std::vector<ValueId> places;
+    for (const Store& store : sweep_.stores)
+      std::ranges::copy(mentioned_in(store.index), std::back_inserter(places));
+    const auto scope = places.empty() ? code_.when("") : code_.block("");
+    context_.define(places, span_);
     for (size_t i = 0; i < stores.size(); ++i) {
       const bool leader_only = sweep_.stores[i].level == Level::Group && group_lanes() > 1;
       stores[i].write(

@@ -5,6 +5,7 @@
 
 #include "cost_model/run_lengths.h"
 #include "cost_model/streams.h"
+#include "cost_model/team_work.h"
 #include "ir/schedule/chains.h"
 #include "ir/schedule/resources.h"
 #include "ir/schedule/runs.h"
@@ -18,7 +19,6 @@ constexpr double kEarlyLaunchUs = 0.5;
 constexpr double kSharedLaunchUs = 0.05;
 constexpr double kCooperativeLaunchUs = 1.5;
 constexpr double kDramLatencyUs = 0.6;
-constexpr double kL2LatencyUs = 0.25;
 constexpr double kUsableBandwidth = 0.95;
 constexpr double kSmBytesPerClock = 40;
 constexpr double kBlockStartClocks = 160;
@@ -41,10 +41,10 @@ double instructions(const Value& value) {
 }
 
 /// Empty unless the kernel follows another, or is followed.
-ChainLayout chain_around(const Schedule& schedule, const Kernel& kernel) {
+JointLayout layout_around(const Schedule& schedule, const Kernel& kernel) {
   for (const std::span<const Kernel> launch : schedule.launches()) {
     if (launch.back().follows() && launch.data() <= &kernel && &kernel <= &launch.back())
-      return chain_layout(schedule, launch);
+      return joint_layout(schedule, launch);
   }
   return {};
 }
@@ -57,7 +57,7 @@ class Analyser {
         target_(*schedule_.target),
         kernel_(lowered.kernel),
         flow_(lowered.flow),
-        on_chip_(chain_around(schedule_, kernel_)),
+        on_chip_(layout_around(schedule_, kernel_)),
         clocks_per_us_(1000 * target_.clock_ghz),
         blocks_(at(kernel_.kept.grid) * at(kernel_.swept.grid)),
         row_steps_(steps(kernel_.kept)),
@@ -81,7 +81,7 @@ class Analyser {
     concurrent_ = std::min(blocks_, a.resident_blocks * target_.sm_count);
     for (const Step& step : lowered_.steps) std::visit([&](const auto& each) { add(each); }, step);
 
-    if (reads_ahead_in_vain()) a.moved_bytes *= 1.3;
+    if (reads_ahead_in_vain()) a.moved_bytes *= 1.3;  // L2 drops some of it unread.
 
     const double per_sm = std::ceil(blocks_ / target_.sm_count);
     const double warps = per_sm * row_steps_ * static_cast<double>(kernel_.threads()) / kWarpSize;
@@ -147,7 +147,7 @@ class Analyser {
     for (const ValueId id : step.loads) {
       const Value& load = schedule_.values[id];
       const double bytes =
-          stream_bytes(schedule_, kernel_, {load.buffer, load.index[0]}, schedule_.domain.typical);
+          stream_bytes(schedule_, kernel_, address_of(load), schedule_.domain.typical);
       const double apart = stride_bytes(schedule_, load.buffer, load.index[0], kernel_.kept);
       result_.needed_bytes += bytes;
       result_.moved_bytes += bytes;
@@ -162,7 +162,7 @@ class Analyser {
 
   void add(const StoreStep& step) {
     if (step.level == Level::Column) return;  // Its few partial results are negligible.
-    const double each = step.level == Level::Rank ? ranks() : 1;
+    const double each = step.level == Level::Rank ? at(kernel_.list().rank.extent) : 1;
     for (const Store& store : step.stores) {
       const double bytes =
           each * at(kernel_.kept.extent()) * size_of(schedule_.buffers[store.buffer].type);
@@ -218,8 +218,7 @@ class Analyser {
                           schedule_.argument(load.buffer) == nullptr ||
                           (!flow_.varies_between_rows(id) && blocks_ > concurrent_);
       const double share = again ? share_read_twice() : share_read_once(id);
-      const double bytes =
-          add({load.buffer, load.index[0]}, share, staged_ ? Path::Shared : Path::Global);
+      const double bytes = add(address_of(load), share, staged_ ? Path::Shared : Path::Global);
       result_.needed_bytes += again ? 0 : share * bytes;
       if (again && from == SweepStep::From::Tiers)
         wait = std::max(wait, share * kDramLatencyUs);
@@ -233,9 +232,9 @@ class Analyser {
     chain_us_ += wait * (staged_ ? 1.3 : steps_);
     for (const Store& store : sweep.stores) {
       if (on_chip_.temporaries.contains(store.buffer))
-        add({store.buffer, store.index[0]}, 0, Path::Shared);
+        add(address_of(store), 0, Path::Shared);
       else
-        add_written(add({store.buffer, store.index[0]}, 1.08,
+        add_written(add(address_of(store), 1.08,
                         kernel_.staging == Staging::FlatTile ? Path::Shared : Path::Global));
     }
 
@@ -247,82 +246,28 @@ class Analyser {
         steps_ * (10 + vectors_ * static_cast<double>(kernel_.kept.vector * kernel_.swept.vector) *
                            per_element) +
         (kernel_.is_peeled() ? 40 : 15);
-    for (size_t i = 0; i < sweep.scans.size(); ++i) add_scan();
-    if (kernel_.longest_run) add_runs(step, *kernel_.longest_run, wait);
+    for (size_t i = 0; i < sweep.scans.size(); ++i) add(scan_work(schedule_, kernel_, steps_));
+    if (kernel_.longest_run) add_runs(*kernel_.longest_run, wait);
   }
 
-  double ranks() const { return at(kernel_.ranking.value_or(Ranking{}).rank.extent); }
-
-  /// So many times, a row's threads put together `values` each.
-  void add_exchanges(double count, double values) {
-    const auto lanes = static_cast<double>(lanes_in_warp(kernel_));
-    const double warps = static_cast<double>(kernel_.swept.threads) / lanes;
-    result_.instructions +=
-        count * values *
-        (3 * std::log2(lanes) + 2 * std::min(warps, kernel_.ranking ? 4 : warps) + 4);
-    chain_us_ += count * (0.015 * std::log2(lanes) + (warps > 1 ? 0.05 : 0));
+  void add(Work work) {
+    result_.instructions += work.instructions;
+    chain_us_ += work.latency_us;
   }
-
-  void add_scan() {
-    add_exchanges(steps_, vectors_ * static_cast<double>(kernel_.kept.vector));
-    if (holds<scans::AcrossCluster>(kernel_.scans)) chain_us_ += 0.6;
-    const auto* tree = std::get_if<scans::LookBack>(&kernel_.scans);
-    if (tree == nullptr) return;
-    const auto radix = static_cast<double>(tree->radix);
-    const double levels = std::log2(at(kernel_.swept.grid)) / std::log2(radix);
-    const double siblings = levels * radix / 2 / static_cast<double>(kernel_.swept.threads);
-    chain_us_ += kL2LatencyUs * (2 + levels + siblings);
-  }
-
-  /// On random data the bound is raised each time that the row so far has grown by a factor.
-  void add(const SortStep& step) {
-    constexpr double kExchangesForABound = 5;
-    const Ranking ranking = kernel_.ranking.value_or(Ranking{});
-    const auto lanes = static_cast<double>(kernel_.swept.threads);
-    const auto count = static_cast<double>(ranking.count);
-    if (ranking.by_rounds) {
-      result_.instructions += count * 6 * vectors_ * static_cast<double>(kernel_.swept.vector);
-      add_exchanges(lanes == kWarpSize ? count / 2 : 2 * count, 1);
-      return;
-    }
-    const double share = std::ceil(count / lanes);
-    const bool has_bound = schedule_.values[step.list].operands.size() > 2;
-    const double bounds =
-        has_bound ? 0
-                  : 1 + std::log2(steps_) / std::log2(static_cast<double>(ranking.room) / count);
-    // A warp looks into a vector if any of its lanes' reaches the bound.
-    const double looked_into = std::min(1.0, kWarpSize * count / (vectors_ * lanes));
-    result_.instructions +=
-        (2 + 9 * looked_into) * steps_ * vectors_ * static_cast<double>(kernel_.swept.vector);
-    // Until the bound is raised, each tile lists about as many as are wanted.
-    const double found =
-        has_bound ? count : std::min(1.2 * count * steps_, static_cast<double>(ranking.room));
-    if (found > (ranking.is_sorted() ? 1.5 * count : ranks())) {
-      result_.instructions += 150 + 150 * found / lanes;
-      add_exchanges(2 * kExchangesForABound + found / lanes, 1);
-    }
-    const bool by_histogram = count > lanes || lanes > kWarpSize;
-    result_.instructions += bounds * (by_histogram ? 100 + 60 * share : 20);
-    add_exchanges(steps_ + bounds * (by_histogram ? kExchangesForABound : 2), 1);
-    if (!ranking.is_sorted()) return;
-    // A bound from barely enough lanes lets more through.
-    const double listed = count <= lanes ? -lanes * std::log1p(-count / (lanes + 1)) : count;
-    result_.instructions += std::min(6 * listed * listed / lanes, 400 * share);
-    add_exchanges(share > 1 ? 6 : 2, 1);
-  }
+  void add(const SortStep& step) { add(list_work(schedule_, kernel_, step.list, steps_)); }
 
   /// Lengths come from data. A block's warps wait for its longest run unless they have their own,
   /// and nothing hides the latencies of the longest of all.
-  void add_runs(const SweepStep& step, const Expr& limit, double wait) {
+  void add_runs(const Expr& limit, double wait) {
     constexpr double kForItsBounds = 60;
+    constexpr double kWaitsForOtherWarps = 3;
     const bool together = kernel_.swept.threads > lanes_in_warp(kernel_);
     result_.instructions += kForItsBounds;
-    chain_us_ += wait * (together ? 3 : 1);
-    const LongestRun longest = longest_run_in(*schedule_.signature, schedule_.domain.typical);
-    const bool merges = std::ranges::all_of(lowered_.work_of(step).gathers, [&](ValueId id) {
-      return schedule_.argument(schedule_.values[id].buffer) == nullptr;
-    });
-    const double length = merges ? at(limit) * longest.share : std::min(at(limit), longest.length);
+    chain_us_ += wait * (together ? kWaitsForOtherWarps : 1);
+    const double length = kernel_.role == Role::MergePieces
+                              ? at(limit) * longest_run_.share
+                              : std::min(at(limit), longest_run_.length);
+    // The share of that run's time in which the rest of the launch is done already.
     const double exposed = holds<sharing::Dealt>(kernel_.sharing) ? 0.2 : 0.7;
     result_.tail_us += exposed * (wait + 0.1) * length / static_cast<double>(kernel_.swept.span());
   }
@@ -340,10 +285,7 @@ class Analyser {
     return !uses(along_run(schedule_, kernel_, load.index[0]), Atom::Kind::Data);
   }
   /// A block's number says where its data lies only if no run is much of the axis.
-  bool reads_ahead_in_vain() const {
-    return kernel_.ahead &&
-           longest_run_in(*schedule_.signature, schedule_.domain.typical).share > 0.02;
-  }
+  bool reads_ahead_in_vain() const { return kernel_.ahead && longest_run_.share > 0.02; }
   bool is_read_ahead(BufferId buffer) const {
     return kernel_.ahead && !reads_ahead_in_vain() &&
            std::ranges::count(kernel_.ahead->inputs, buffer) > 0;
@@ -359,7 +301,7 @@ class Analyser {
       const bool again = kernel_.longest_run && step.number > 0;
       const double share = again || is_probe(load) || is_at_hand(load.buffer) ? 0 : 1;
       result_.needed_bytes +=
-          share * add({load.buffer, load.index[0]}, share, singly ? Path::Singly : Path::Global);
+          share * add(address_of(load), share, singly ? Path::Singly : Path::Global);
       // In a run, what a gather's index comes from is a gather too.
       const double before = kernel_.longest_run && !is_on_run(load) ? wait : 0;
       wait = std::max(
@@ -409,7 +351,8 @@ class Analyser {
   const Target& target_;
   const Kernel& kernel_;
   const Dataflow& flow_;
-  ChainLayout on_chip_;
+  JointLayout on_chip_;
+  LongestRun longest_run_ = longest_run_in(*schedule_.signature, schedule_.domain.typical);
   double clocks_per_us_;
   double blocks_;
   double row_steps_;

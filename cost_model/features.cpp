@@ -5,7 +5,6 @@
 
 #include "cost_model/analysis.h"
 #include "cost_model/streams.h"
-#include "ir/schedule/resources.h"
 
 namespace redtune {
 namespace {
@@ -100,9 +99,7 @@ class Extractor {
   }
 
   void add_memory() {
-    const Address main =
-        main_stream(schedule_, kernel_)
-            .value_or(Address{kernel_.stores[0].buffer, kernel_.stores[0].index[0]});
+    const Address main = main_stream(schedule_, kernel_).value_or(address_of(kernel_.stores[0]));
     const Loop& fast = kernel_.fastest();
     const Loop& slow = kernel_.slowest();
     const Access access = access_of(schedule_, kernel_, main.buffer, main.offset);

@@ -13,6 +13,7 @@ LongestRun longest_run_in(const Signature& signature, const Point& point) {
     if (!input.offsets) continue;
     const double runs = std::max(2.0, static_cast<double>(evaluate(input.shape[0], point)));
     const double skew = input.offsets->skew;
+    // About the largest of so many normal draws.
     const double deviations = 0.9 * std::sqrt(2 * std::log(runs));
     const double share = std::min(1.0, std::exp(skew * (deviations - skew / 2)) / runs);
     const double length = share * static_cast<double>(evaluate(input.offsets->last, point));

@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kSector = 32;
 
-/// Where the bytes that a block needs lie in separate runs of so many.
-double waste_of_runs(double bytes) {
+/// Where the bytes that a block needs lie in separate segments of so many.
+double waste_of_segments(double bytes) {
   return bytes >= 2 * kLine ? 1 : std::max(1.02, std::sqrt(0.75 * kLine / bytes));
 }
 
@@ -32,7 +32,7 @@ class StreamCoster {
       if (const std::optional<CrossTile> tile = cross_tile_of(schedule_, kernel_, stream_))
         return of_cross_tile(*tile);
     }
-    const Footprint footprint = has_short_runs() ? of_short_runs() : of_strides();
+    const Footprint footprint = has_short_segments() ? of_short_segments() : of_strides();
     const double accesses = vector_bytes() / access_.bytes;
     const bool divides = kernel_.fastest().axes.size() > 1 || kernel_.swept.axes.size() > 1;
     return {footprint.waste,
@@ -57,45 +57,46 @@ class StreamCoster {
     return static_cast<double>(schedule_.domain.usually(kernel_.swept.axes.back().extent)) * size_;
   }
 
-  /// Whether a row lies in short runs, each of which the next row's continues.
-  bool has_short_runs() const {
+  /// Whether a row lies in short segments, each of which the next row's continues.
+  bool has_short_segments() const {
     return kernel_.swept.axes.size() > 1 && stride(kernel_.swept) == size_ && inner_bytes() > 0 &&
            inner_bytes() < 0.75 * kLine && stride(kernel_.kept) == inner_bytes();
   }
 
-  Footprint of_short_runs() const {
-    const double run = inner_bytes() * static_cast<double>(kernel_.kept.span());
+  Footprint of_short_segments() const {
+    const double segment = inner_bytes() * static_cast<double>(kernel_.kept.span());
     const auto lanes = static_cast<double>(std::min<i64>(kernel_.fastest().threads, kWarpSize));
     const double along = lanes * vector_bytes();
     const double lines = kernel_.kept_fastest() ? along / kLine : along / inner_bytes();
-    return {std::max(1.0, kSector / run) * waste_of_runs(run),
+    return {std::max(1.0, kSector / segment) * waste_of_segments(segment),
             std::min<double>(kWarpSize, std::ceil(lines) * kWarpSize / lanes)};
   }
 
   Footprint of_strides() const {
-    // The runs of a transposed tile lie along the slower loop.
+    // The segments of a transposed tile lie along the slower loop.
     const bool crosses =
         access_.run > 1 && !access_.contiguous && access_.rows_inner != kernel_.kept_fastest();
     const Loop& fast = crosses ? kernel_.slowest() : kernel_.fastest();
     const Loop& slow = crosses ? kernel_.fastest() : kernel_.slowest();
     const double near = stride(fast);
     const double far = stride(slow) * static_cast<double>(slow.vector);
-    const double run = static_cast<double>(fast.span()) * size_;
-    const bool dense = far <= run || path_ == Path::Shared;
+    const double segment = static_cast<double>(fast.span()) * size_;
+    const bool dense = far <= segment || path_ == Path::Shared;
 
     const i64 in_warp = crosses ? std::max<i64>(1, kWarpSize / slow.threads) : kWarpSize;
     const auto lanes = static_cast<double>(std::min(fast.threads, in_warp));
     const double lines =
         std::min(lanes, std::ceil(lanes * static_cast<double>(fast.vector) * near / kLine));
     const double rows = std::max(1.0, kWarpSize / lanes * std::min(1.0, far / kLine));
-    return {std::clamp(near / size_, 1.0, kSector / size_) * (dense ? 1 : waste_of_runs(run)),
-            lines * rows};
+    return {
+        std::clamp(near / size_, 1.0, kSector / size_) * (dense ? 1 : waste_of_segments(segment)),
+        lines * rows};
   }
 
   /// The thread moves its vector within the tile, and as many bytes between the tile and DRAM.
   StreamCost of_cross_tile(const CrossTile& tile) const {
     const double piece = static_cast<double>(tile.width) * size_;
-    return {waste_of_runs(static_cast<double>(tile.length) * size_),
+    return {waste_of_segments(static_cast<double>(tile.length) * size_),
             vector_bytes() / std::min(4, access_.bytes) + 2 * vector_bytes() / std::min(4.0, piece),
             vector_bytes() / access_.bytes + 6 * vector_bytes() / piece};
   }

@@ -9,6 +9,9 @@
 
 namespace redtune {
 
+namespace {
+
+/// By its short name (`h100`) or its CUDA device name.
 std::optional<Target> builtin_target(std::string_view name) {
   constexpr i64 kKiB = 1 << 10;
   constexpr i64 kMiB = 1 << 20;
@@ -31,6 +34,8 @@ std::optional<Target> builtin_target(std::string_view name) {
   }
   return std::nullopt;
 }
+
+}  // namespace
 
 Target find_target(const std::string& name_or_file) {
   if (std::optional<Target> target = builtin_target(name_or_file)) return *target;

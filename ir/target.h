@@ -28,9 +28,6 @@ struct Target {
   bool has_bulk_prefetch() const { return arch >= 90; }
 };
 
-/// A built-in target by its short name (`h100`) or its CUDA device name.
-std::optional<Target> builtin_target(std::string_view name);
-
 /// What `--target` means: a built-in target, or a JSON file that describes one.
 Target find_target(const std::string& name_or_file);
 

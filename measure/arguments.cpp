@@ -18,14 +18,14 @@ void convert(DType from_type, const char* from, i64 i, DType to_type, char* to, 
     reference::write_element(to_type, to, j, reference::read_element(from_type, from, i));
 }
 
-std::string drawn_offsets(i64 count, i64 last, double skew, u64 seed) {
+std::string drawn_offsets(i64 count, i64 first, i64 last, double skew, u64 seed) {
   std::mt19937_64 random(seed);
   std::normal_distribution<double> normal;
   std::vector<double> ends(count);
   for (i64 j = 1; j < count; ++j) ends[j] = ends[j - 1] + std::exp(skew * normal(random));
-  std::vector<i64> offsets(count);
+  std::vector<i64> offsets(count, first);
   for (i64 j = 1; j < count; ++j)
-    offsets[j] = std::llround(ends[j] / ends.back() * static_cast<double>(last));
+    offsets[j] += std::llround(ends[j] / ends.back() * static_cast<double>(last - first));
   return {reinterpret_cast<const char*>(offsets.data()), offsets.size() * sizeof(i64)};
 }
 
@@ -71,9 +71,12 @@ void Arguments::generate(TaskRunner& tasks, reference::Data pattern, u64 seed) {
   for (size_t i = 0; i < signature_.input_count(); ++i) {
     const Argument& input = signature_.arguments[i];
     if (const std::optional<OffsetData>& offsets = input.offsets) {
+      // One set of data leaves places in no run, at both ends.
+      const i64 last = evaluate(offsets->last, point_);
+      const i64 margin = pattern == reference::Data::Integers ? (last + 12) / 16 : 0;
       write(i, DType::I64,
-            drawn_offsets(evaluate(input.shape[0], point_), evaluate(offsets->last, point_),
-                          offsets->skew, seed * kMaxArguments + i));
+            drawn_offsets(evaluate(input.shape[0], point_), margin, last - margin, offsets->skew,
+                          seed * kMaxArguments + i));
       continue;
     }
     // A scalar is most often an epsilon or a scale, and a negative one would make every result NaN.

@@ -1,6 +1,9 @@
 #include "rules/rewrite.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
 
 #include "ir/schedule/steps.h"
 
@@ -59,6 +62,24 @@ bool is_batch_axis(const Kernel& kernel, const Axis& axis) {
   });
 }
 
+bool split_a_divided_axis(Schedule& schedule, Kernel& kernel, const ProposeSplits& propose) {
+  std::vector<Split> splits;
+  for (const ValueId id : schedule.values_of(kernel)) {
+    for (const Expr& e : schedule.values[id].index) {
+      for_each_atom(e, [&](const Atom& atom) {
+        if (atom.kind == Atom::Kind::Div)
+          std::ranges::move(propose(atom), std::back_inserter(splits));
+      });
+    }
+  }
+  return kernel.kept.axes.size() + kernel.swept.axes.size() < 2 * kMaxRank &&
+         std::ranges::any_of(
+             splits,
+             [&](const Split& split) {
+               return split_axis(schedule, kernel, split.axis, split.inner);
+             });
+}
+
 bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner) {
   if (kernel.ranking && axis.id == kernel.ranking->rank.id) return false;
   const std::optional<Expr> outer = exact_div(axis.extent, inner);
@@ -79,6 +100,25 @@ std::string name_after(const Schedule& schedule, const Kernel& first) {
   std::string name = first.name + "b";
   while (std::ranges::count(schedule.kernels, name, &Kernel::name) > 0) name += "b";
   return name;
+}
+
+void drop_unread_kernels(Schedule& schedule) {
+  std::set<BufferId> read;
+  std::vector<Kernel> kept;
+  for (Kernel& kernel : std::views::reverse(schedule.kernels)) {
+    const BufferId result = kernel.stores[0].buffer;
+    if (schedule.argument(result) == nullptr && !read.contains(result)) continue;
+    for (const ValueId id : schedule.values_of(kernel, Value::Kind::Load))
+      read.insert(schedule.values[id].buffer);
+    kept.push_back(std::move(kernel));
+  }
+  schedule.kernels.assign(kept.rbegin(), kept.rend());
+}
+
+void expand_kernels(Schedule& schedule,
+                    const std::function<std::vector<Kernel>(const Kernel&)>& parts_of) {
+  for (const Kernel& kernel : std::exchange(schedule.kernels, {}))
+    std::ranges::move(parts_of(kernel), std::back_inserter(schedule.kernels));
 }
 
 void insert_kernel(Schedule& schedule, size_t k, Kernel kernel) {
@@ -105,7 +145,7 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
 void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room,
                              i64 ranks) {
   Kernel& first = schedule.kernels[k];
-  const Ranking wanted = first.ranking.value_or(Ranking{});
+  const Ranking wanted = first.list();
   const Axis rank = schedule.new_axis(ranks);
   const Axis candidate = schedule.new_axis(rank.extent);
   Kernel second{name_after(schedule, first), {first.kept.axes}, {{part, candidate}}};

@@ -40,11 +40,26 @@ bool is_batch_axis(const Kernel& kernel, const Axis& axis);
 /// Replaces an axis by two, the inner of extent `inner`. Fails unless that divides it.
 bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner);
 
+struct Split {
+  Axis axis;
+  Expr inner;
+};
+using ProposeSplits = std::function<std::vector<Split>(const Atom& quotient)>;
+/// Makes the first possible split of those proposed for the divisions in the kernel's indices.
+bool split_a_divided_axis(Schedule& schedule, Kernel& kernel, const ProposeSplits& propose);
+
 /// Orders and merges one kernel's axes, whose offsets are flat.
 void align_kernel(Schedule& schedule, Kernel& kernel);
 
 /// A free name for a kernel that merges the partial results of `first`.
 std::string name_after(const Schedule& schedule, const Kernel& first);
+
+/// For kernels of one store each, as they are until MergeReductions.
+void drop_unread_kernels(Schedule& schedule);
+
+/// Replaces each kernel by its parts.
+void expand_kernels(Schedule& schedule,
+                    const std::function<std::vector<Kernel>(const Kernel&)>& parts_of);
 
 /// Makes `kernel` number `k`.
 void insert_kernel(Schedule& schedule, size_t k, Kernel kernel);

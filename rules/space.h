@@ -64,7 +64,8 @@ class Space {
   std::vector<Structure> structures_;
 };
 
-/// The decisions about the whole program that bear on how results are rounded.
+/// The decisions about the whole program that bear on how results are rounded. Chunks change no
+/// bit, but they decide which kernels there are, and the orders of those are compared in turn.
 inline constexpr std::array<std::string_view, 12> kStructuralDecisions = {
     "materialise", "split_axes",  "unroll_short", "fuse",      "running_max", "running_weights",
     "gather_rows", "spread_runs", "top_chunks",   "chunk_num", "cut_runs",    "piece_num"};

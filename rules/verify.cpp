@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include "ir/schedule/legality.h"
@@ -6,7 +7,10 @@
 namespace redtune {
 namespace {
 
-void verify_kernel(const Schedule& schedule, const Kernel& kernel, std::set<BufferId>& written) {
+/// For each buffer that has been written, whether other stores may yet write the rest of it.
+using Written = std::map<BufferId, bool>;
+
+void verify_kernel(const Schedule& schedule, const Kernel& kernel, Written& written) {
   std::set<int> axes;
   for (const Loop* loop : {&kernel.kept, &kernel.swept}) {
     for (const Axis& axis : loop->axes)
@@ -33,8 +37,8 @@ void verify_kernel(const Schedule& schedule, const Kernel& kernel, std::set<Buff
   }
   for (const Store& store : kernel.stores) {
     check(store.index);
-    ensure(written.insert(store.buffer).second || store.only_if.has_value(),
-           "a buffer is written twice");
+    const auto [earlier, is_first] = written.emplace(store.buffer, store.only_if.has_value());
+    ensure(is_first || (earlier->second && store.only_if), "a buffer is written twice");
   }
 }
 
@@ -45,9 +49,9 @@ void verify(const Schedule& schedule, size_t tiled) {
     const std::string fault = illegality(schedule, kernel, Dataflow(schedule, kernel));
     ensure(fault.empty(), fault);
   }
-  std::set<BufferId> written;
+  Written written;
   for (size_t i = 0; i < schedule.signature->input_count(); ++i)
-    written.insert(static_cast<BufferId>(i));
+    written.emplace(static_cast<BufferId>(i), false);
   std::set<std::string_view> names;
   for (const Kernel& kernel : schedule.kernels) {
     ensure(names.insert(kernel.name).second, "two kernels have one name");

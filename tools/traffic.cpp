@@ -29,7 +29,14 @@ std::string reason_for(const Schedule& schedule, size_t k) {
   if (holds<sharing::Dealt>(kernel.sharing)) return "it shares the launch of the kernel before it";
   if (holds<scans::LookBack>(kernel.scans))
     return "its blocks look back through slots that the kernel before it clears";
-  if (!kernel.purpose.empty()) return std::string(kernel.purpose);
+  switch (kernel.role) {
+    case Role::ClearSlots: return "it clears the slots of the scan after it";
+    case Role::RestOfRuns: return "it takes what lies past each run's first cut";
+    case Role::MergePieces: return "it merges the pieces of the runs that were cut";
+    case Role::PickChunks: return "it picks the chunks with the best maxima";
+    case Role::RankChunks: return "it ranks the elements of the picked chunks";
+    case Role::Stage: break;
+  }
   if (producer == nullptr) return "it could not share the rows of an earlier kernel";
   if (kernel.name.starts_with(producer->name + "b"))
     return fmt::format("it merges the partial results of {}", producer->name);

@@ -111,13 +111,11 @@ bool is_flat(const Schedule& schedule, const Kernel& kernel, BufferId buffer, co
 
 std::vector<Address> streams_of(const Schedule& schedule, const Dataflow& flow) {
   std::vector<Address> streams;
-  for (const ValueId id : flow.loads())
-    streams.push_back({schedule.values[id].buffer, schedule.values[id].index[0]});
+  for (const ValueId id : flow.loads()) streams.push_back(address_of(schedule.values[id]));
   for (const Sweep& sweep : flow.sweeps()) {
-    for (const ValueId id : sweep.gathers)
-      streams.push_back({schedule.values[id].buffer, schedule.values[id].index[0]});
+    for (const ValueId id : sweep.gathers) streams.push_back(address_of(schedule.values[id]));
     for (const Store& store : sweep.stores) {
-      if (store.level == Level::Element) streams.push_back({store.buffer, store.index[0]});
+      if (store.level == Level::Element) streams.push_back(address_of(store));
     }
   }
   return streams;

@@ -35,6 +35,9 @@ struct Address {
   Expr offset = 0;
 };
 
+inline Address address_of(const Value& load) { return {load.buffer, load.index[0]}; }
+inline Address address_of(const Store& store) { return {store.buffer, store.index[0]}; }
+
 /// Whether `offset` changes along `axis`, by itself or through an index that is read from data.
 bool moves_along(const Schedule& schedule, const Expr& offset, int axis);
 

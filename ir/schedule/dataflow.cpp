@@ -25,8 +25,9 @@ Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel)
   for (const Store& store : kernel.stores) {
     if (!is_in_sweep(store.level)) continue;
     // An in-place store waits for the last sweep, since the others may still read what it replaces.
-    (schedule.is_in_place(store.buffer) ? sweeps_.back() : sweep(facts_[store.value].ready))
-        .stores.push_back(store);
+    // So do all over runs: they also cover the places in no run, which no reduction may sweep.
+    const bool waits = schedule.is_in_place(store.buffer) || kernel.longest_run;
+    (waits ? sweeps_.back() : sweep(facts_[store.value].ready)).stores.push_back(store);
   }
   for (Sweep& each : sweeps_) fill(each);
 }
@@ -56,7 +57,8 @@ void Dataflow::fill(Sweep& sweep) {
     const std::vector<ValueId>& operands = schedule_.values[id].operands;
     roots.insert(roots.end(), operands.begin(), operands.end());
   }
-  for (const Store& store : sweep.stores) roots.push_back(store.value);
+  for (const Store& store : sweep.stores)
+    std::ranges::copy(needed_by(store), std::back_inserter(roots));
   for (const ValueId id :
        schedule_.values.reachable(roots, [&](ValueId v) { return !varies_in_row(v); })) {
     (varies_in_row(id) ? sweep.values : sweep.row_inputs).push_back(id);

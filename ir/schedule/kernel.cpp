@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/error.h"
+
 namespace redtune {
 
 Shape Loop::extents() const {
@@ -14,6 +16,11 @@ Shape Loop::variables() const {
   Shape index;
   for (const Axis& axis : axes) index.push_back(axis.variable());
   return index;
+}
+
+const Ranking& Kernel::list() const {
+  if (!ranking) throw InternalError("a kernel has no list");
+  return *ranking;
 }
 
 Expr Kernel::phase() const { return is_peeled() ? std::get<tail::Peeled>(tail).phase : 0; }

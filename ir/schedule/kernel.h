@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "ir/expr.h"
@@ -223,7 +222,8 @@ struct Dealt {};
 /// leave for good.
 struct Following {
   i64 rows = 0;
-  i64 most_threads = 0;
+  i64 most_threads = 0;      ///< Those that the kernel before it has left.
+  i64 launched_threads = 0;  ///< Those that the block began with, which bound its registers.
 
   i64 rows_at_once(i64 lanes) const {
     return std::min(rows, floor_power_of_two(most_threads / lanes));
@@ -251,6 +251,16 @@ struct Ranking {
   i64 bins_per_lane(i64 lanes) const {
     return ceil_div(std::max(ceil_power_of_two(count), std::min<i64>(4 * lanes, 256)), lanes);
   }
+};
+
+/// What a kernel is for, where a rule has added it to the program's own stages.
+enum class Role : std::uint8_t {
+  Stage,
+  ClearSlots,   ///< For a scan that looks back.
+  RestOfRuns,   ///< What lies past each run's first cut.
+  MergePieces,  ///< Of the runs that were cut.
+  PickChunks,
+  RankChunks,
 };
 
 /// For each kept position (a "row") a kernel sweeps the other axes once or more. Each sweep updates
@@ -282,10 +292,13 @@ struct Kernel {
   /// So many blocks must fit on one SM, which bounds their registers and shared memory.
   std::optional<i64> blocks_per_sm = {};
   Sharing sharing = {};
-  /// Why a rule made it a kernel of its own, for `explain`. Empty for the program's own stages.
-  std::string_view purpose = {};
+  Role role = Role::Stage;
 
   i64 threads() const { return kept.threads * swept.threads; }
+  i64 launched_threads() const {
+    const auto* following = std::get_if<sharing::Following>(&sharing);
+    return following != nullptr ? following->launched_threads : threads();
+  }
   i64 elements_per_thread() const {
     return kept.unroll * kept.vector * swept.unroll * swept.vector;
   }
@@ -304,6 +317,12 @@ struct Kernel {
   bool sweeps_in_step() const { return has_scans() || ranking.has_value(); }
   /// Whether its sweeps only reduce, over fixed extents, and so may be cut up in any way.
   bool has_plain_sweeps() const { return !sweeps_in_step() && !longest_run && !order; }
+  /// Whether its rows cannot be peeled.
+  bool needs_whole_vectors() const {
+    return swept.axes.size() != 1 || group > 0 || has_stores(Level::Column);
+  }
+  /// Its ranking, which it must have.
+  const Ranking& list() const;
   /// That of a peeled tail, or else 0.
   Expr phase() const;
   /// The axis that numbers the partial results which it leaves to a second kernel, if it does.

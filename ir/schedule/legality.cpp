@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/schedule/access.h"
 #include "ir/schedule/runs.h"
 
 namespace redtune {
@@ -12,7 +11,7 @@ bool has_one_run_a_thread(const Schedule& schedule, const Kernel& kernel) {
   const Loop& kept = kernel.kept;
   if (kept.unroll > 1) return false;
   return kept.vector == 1 || std::ranges::none_of(runs_of(schedule, kernel), [&](const Run& run) {
-           return moves_along(schedule, Expr::data(run.length, kMaxI32), kept.axes.back().id);
+           return differs_along(schedule, run, kept.axes.back());
          });
 }
 
@@ -36,8 +35,6 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
   const bool split = !holds<combine::InBlock>(kernel.combine);
   const bool own_layout = kernel.kept_fastest() || resident || kernel.kept.vector > 1 ||
                           kernel.is_peeled() || kernel.group > 0;
-  const bool needs_whole_vectors =
-      kernel.swept.axes.size() != 1 || kernel.group > 0 || kernel.has_stores(Level::Column);
   const bool selects = kernel.ranking.has_value();
   const bool second_kernel = holds<combine::SecondKernel>(kernel.combine);
   const bool looks_back = holds<scans::LookBack>(kernel.scans);
@@ -46,7 +43,7 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
 
   const std::pair<bool, const char*> conflicts[] = {
       {flat && own_layout, "the rows already have a layout of their own"},
-      {kernel.is_peeled() && needs_whole_vectors, "the rows cannot be peeled"},
+      {kernel.is_peeled() && kernel.needs_whole_vectors(), "the rows cannot be peeled"},
       {split && (flat || resident), "a block must own its rows"},
       {cluster && schedule.target->max_cluster < 2, "the target has no clusters"},
       {split && !cluster && !grid && flow.sweeps().size() > 1,
@@ -85,6 +82,7 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
        "the kernel before it has shaped its blocks"},
       {kernel.order && kernel.swept.threads * kernel.swept.vector > kernel.order->run,
        "the order gives a row fewer lanes"},
+      {runs && mixes_runs(schedule, flow), "a sweep takes one run"},
       {runs && (split || kernel.swept.vector > 1), "a run may begin and end anywhere"},
       {runs && !holds<registers::Streamed>(kernel.registers), "a run may be of any length"},
       {runs && !has_one_run_a_thread(schedule, kernel), "a thread's runs differ in length"},

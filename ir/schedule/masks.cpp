@@ -16,7 +16,7 @@ std::set<ValueId> heavy_loads(const Schedule& schedule, const Kernel& kernel,
   const Point middle = schedule.signature->middle();
   const auto bytes = [&](ValueId id) {
     const Value& load = schedule.values[id];
-    return stream_bytes(schedule, kernel, {load.buffer, load.index[0]}, middle);
+    return stream_bytes(schedule, kernel, address_of(load), middle);
   };
   double most = 0;
   for (const ValueId id : flow.loads()) most = std::max(most, bytes(id));

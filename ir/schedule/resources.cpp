@@ -87,7 +87,7 @@ class SharedAllocator {
       if (step.how == Staging::FlatTile)
         reusable_.emplace(size, layout_.loads[id] = reserve_flat_tile(size));
       else if (step.how == Staging::CrossTile)
-        layout_.loads[id] = reserve_cross_tile({load.buffer, load.index[0]});
+        layout_.loads[id] = reserve_cross_tile(address_of(load));
       else
         layout_.loads[id] =
             reserve_stash(load, ceil_div(kernel_.swept.tiles(), kernel_.swept.grid));
@@ -164,8 +164,8 @@ i64 exchange_bytes(const Kernel& kernel, const Value& reduction) {
 
 i64 register_limit(const Target& target, const Kernel& kernel) {
   constexpr i64 kPerThread = 255;
-  return std::min(kPerThread,
-                  target.registers_per_sm / (kernel.threads() * kernel.blocks_per_sm.value_or(1)));
+  return std::min(kPerThread, target.registers_per_sm /
+                                  (kernel.launched_threads() * kernel.blocks_per_sm.value_or(1)));
 }
 
 i64 shared_limit(const Target& target, const Kernel& kernel) {

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/schedule/access.h"
+
 namespace redtune {
 
 Run sweep_run(Schedule& schedule, Kernel& kernel, ValueId begin, ValueId length, const Expr& usual,
               const Expr& longest) {
+  // An axis of extent 1 would fold to 0, and the position would no longer move.
   const Axis axis = schedule.new_axis(max(usual, 2));
   kernel.swept.axes = {axis};
   kernel.longest_run = longest;
@@ -34,6 +37,16 @@ std::vector<Run> runs_among(const Schedule& schedule, const std::vector<ValueId>
 
 std::vector<Run> runs_of(const Schedule& schedule, const Kernel& kernel) {
   return kernel.longest_run ? runs_among(schedule, schedule.values_of(kernel)) : std::vector<Run>();
+}
+
+bool mixes_runs(const Schedule& schedule, const Dataflow& flow) {
+  return std::ranges::any_of(flow.sweeps(), [&](const Sweep& sweep) {
+    return runs_among(schedule, sweep.values).size() != 1;
+  });
+}
+
+bool differs_along(const Schedule& schedule, const Run& run, const Axis& axis) {
+  return moves_along(schedule, Expr::data(run.length, kMaxI32), axis.id);
 }
 
 Expr along_run(const Schedule& schedule, const Kernel& kernel, const Expr& offset) {

@@ -9,6 +9,8 @@ namespace {
 
 using Kind = Value::Kind;
 
+}  // namespace
+
 std::vector<ValueId> mentioned_in(const Shape& index) {
   std::set<ValueId> mentioned;
   for (const Expr& e : index) {
@@ -19,7 +21,12 @@ std::vector<ValueId> mentioned_in(const Shape& index) {
   return {mentioned.begin(), mentioned.end()};
 }
 
-}  // namespace
+std::vector<ValueId> needed_by(const Store& store) {
+  std::vector<ValueId> needed = mentioned_in(store.index);
+  needed.push_back(store.value);
+  if (store.only_if) needed.push_back(*store.only_if);
+  return needed;
+}
 
 BufferId Schedule::new_buffer(DType type, const Shape& shape) {
   const size_t number = buffers.size() - signature->arguments.size();
@@ -33,10 +40,8 @@ const Argument* Schedule::argument(BufferId buffer) const {
 
 std::vector<ValueId> Schedule::values_of(const Kernel& kernel) const {
   std::vector<ValueId> roots;
-  for (const Store& store : kernel.stores) {
-    roots.push_back(store.value);
-    if (store.only_if) roots.push_back(*store.only_if);
-  }
+  for (const Store& store : kernel.stores)
+    std::ranges::copy(needed_by(store), std::back_inserter(roots));
   return values.reachable(std::move(roots));
 }
 

@@ -38,7 +38,7 @@ struct Value {
   Kind kind = Kind::Constant;
   DType type = DType::F32;
   /// A Reduce takes an element, or all fields of a partial state to merge. A TopK may also take
-  /// a key that enough of the row are known to reach. The values that `index` mentions come last.
+  /// a starting bound. The values that `index` mentions come last.
   std::vector<ValueId> operands = {};
   Op op = Op::Cast;
   DType bits_of = DType::F32;  ///< The type in which a Bitcast's operand is stored first.
@@ -48,6 +48,11 @@ struct Value {
   BufferId buffer = 0;
   Shape index = {};
   Literal literal = {};
+
+  /// For a TopK: the key that enough of the row are known to reach, if it has one.
+  std::optional<ValueId> starting_bound() const {
+    return operands.size() > 2 ? std::optional(operands[2]) : std::nullopt;
+  }
 
   friend auto operator<=>(const Value&, const Value&) = default;
 };
@@ -94,6 +99,11 @@ struct Schedule {
   ValueId field(ValueId reduction, int field);
   ValueId ranked(ValueId reduction, int field, const Expr& rank);
 };
+
+/// The values that `index` takes from data.
+std::vector<ValueId> mentioned_in(const Shape& index);
+/// Those of its index, its value and its condition.
+std::vector<ValueId> needed_by(const Store& store);
 
 bool reads(const Schedule& schedule, const Kernel& kernel, BufferId buffer);
 

@@ -46,7 +46,7 @@ class StepPrinter {
   }
 
   std::string operator()(const SortStep& /*step*/) const {
-    const Ranking ranking = lowered_.kernel.ranking.value_or(Ranking{});
+    const Ranking& ranking = lowered_.kernel.list();
     if (ranking.by_rounds) return fmt::format("show the best {}, found by rounds", ranking.count);
     return fmt::format("{} the best {} of up to {}", ranking.is_sorted() ? "sort" : "keep",
                        ranking.count, ranking.room);

@@ -98,9 +98,8 @@ class StepPlanner {
   /// Past the last row, a block's tile holds anything.
   bool is_staged(ValueId id) const {
     const Value& load = schedule_.values[id];
-    return kernel_.staging == Staging::Stash
-               ? is_worth_keeping(id)
-               : is_block_tile({load.buffer, load.index[0]}) && !holds_places(id);
+    return kernel_.staging == Staging::Stash ? is_worth_keeping(id)
+                                             : is_block_tile(address_of(load)) && !holds_places(id);
   }
 
   bool is_vector_gather(ValueId id) const {
@@ -182,7 +181,7 @@ class StepPlanner {
     UnstageStep unstage;
     for (const Sweep& sweep : flow_.sweeps()) {
       for (const Store& store : sweep.stores) {
-        if (store.level == Level::Element && is_block_tile({store.buffer, store.index[0]}))
+        if (store.level == Level::Element && is_block_tile(address_of(store)))
           unstage.tiles.push_back({store.buffer, store.index[0], &sweep == &flow_.sweeps().back()});
       }
     }

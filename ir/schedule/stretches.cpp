@@ -36,9 +36,9 @@ std::optional<i64> elements_of_block(const Schedule& schedule, const Kernel& ker
   return kernel.kept.span() / stretch->rows * stretch->elements;
 }
 
-ChainLayout chain_layout(const Schedule& schedule, std::span<const Kernel> kernels) {
-  constexpr i64 kMostBytes = 32 << 10;
-  ChainLayout layout;
+JointLayout joint_layout(const Schedule& schedule, std::span<const Kernel> kernels) {
+  constexpr i64 kMostBytes = 32 << 10;  // Every target has that, with room for a second block.
+  JointLayout layout;
   for (const Kernel& kernel : kernels) {
     const Expr own = shared_layout(lower_kernel(schedule, kernel)).bytes;
     layout.bytes = std::max(layout.bytes, round_up(schedule.domain.highest(own), kVectorBytes));

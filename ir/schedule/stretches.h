@@ -20,8 +20,9 @@ std::optional<Stretch> stretch_of(const Schedule& schedule, const Kernel& kernel
 std::optional<i64> elements_of_block(const Schedule& schedule, const Kernel& kernel,
                                      BufferId buffer);
 
-/// The shared memory of a launch whose kernels follow each other. They take turns at its start.
-struct ChainLayout {
+/// The shared memory of a launch whose kernels follow each other. Each kernel's own part begins
+/// at offset 0, and the temporaries lie after the largest.
+struct JointLayout {
   struct Place {
     i64 offset = 0;
     i64 elements = 0;
@@ -30,6 +31,6 @@ struct ChainLayout {
   std::map<BufferId, Place> temporaries;  ///< Those that fit, and that no later launch reads.
   i64 bytes = 0;
 };
-ChainLayout chain_layout(const Schedule& schedule, std::span<const Kernel> kernels);
+JointLayout joint_layout(const Schedule& schedule, std::span<const Kernel> kernels);
 
 }  // namespace redtune

@@ -350,6 +350,8 @@ Json entry_to_json(const Table& table, const Entry& entry) {
           {"timings", timings}};
 }
 
+namespace {
+
 Entry entry_from_json(const Signature& signature, const Json& json) {
   Entry entry{domain_in(signature, json), config_from_json(required_field(json, "config")),
               basis_in(json)};
@@ -369,6 +371,8 @@ Entry entry_from_json(const Signature& signature, const Json& json) {
   }
   return entry;
 }
+
+}  // namespace
 
 Json entries_to_json(const Table& table, bool with_code) {
   Json list = Json::array();

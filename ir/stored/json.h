@@ -28,7 +28,6 @@ Point point_from_json(const Signature& signature, const Json& json);
 
 /// An entry as tables and `query` show it, without its plan and cubin.
 Json entry_to_json(const Table& table, const Entry& entry);
-Entry entry_from_json(const Signature& signature, const Json& json);
 
 /// The entries as files list them. A misaligned one lies inside the one before, as `misaligned`, so
 /// that a reader which does not know of them neither takes it for a winner nor misses it.

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/schedule/dataflow.h"
 #include "rules/kernel/tiling_limits.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"

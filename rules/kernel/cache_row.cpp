@@ -110,9 +110,4 @@ void cache_row(Schedule& schedule, size_t k, Chooser& choose) {
     held->load_early = true;
 }
 
-void check_resources(Schedule& schedule, size_t k, Chooser& /*choose*/) {
-  const std::string missing = shortage(lower_kernel(schedule, schedule.kernels[k]));
-  if (!missing.empty()) throw Refusal("{}", missing);
-}
-
 }  // namespace redtune

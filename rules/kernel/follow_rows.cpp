@@ -10,6 +10,7 @@ namespace {
 
 /// Longer rows are worth a launch of their own, whose blocks can be shaped for them.
 constexpr i64 kUsualLongestRow = 1024;
+/// A top-k follows on longer rows too, while each of the block's threads has no more than this.
 constexpr i64 kUsualElementsAThread = 32;
 
 bool owns_whole_rows(const Kernel& kernel) {
@@ -55,7 +56,7 @@ bool sweep_alike(const Schedule& schedule, const Kernel& a, const Kernel& b) {
            reads(schedule, b, schedule.values[load].buffer);
   };
   return a.kept.extent() == b.kept.extent() && a.swept.extent() == b.swept.extent() &&
-         a.group * b.group == 0 && !(a.ranking && b.ranking) &&
+         (a.group == 0 || b.group == 0) && !(a.ranking && b.ranking) &&
          std::ranges::any_of(Dataflow(schedule, a).loads(), is_shared);
 }
 
@@ -67,7 +68,8 @@ std::string objection_to_following(const Schedule& schedule, const Kernel& befor
   const auto is_in_place = [&](const Store& store) { return schedule.is_in_place(store.buffer); };
   if (std::ranges::any_of(follower.stores, is_in_place))
     return "other blocks may still read what it replaces";
-  if (!is_power_of_two(rows)) return "it needs the results of other blocks";
+  if (rows == 0) return "it needs the results of other blocks";
+  if (!is_power_of_two(rows)) return "a block's rows do not divide among its threads";
   if (sweep_alike(schedule, follower, before)) return "`fuse` joins such kernels";
   const auto fits = [&](i64 lanes) { return objection_to_lanes(follower, lanes).empty(); };
   return std::ranges::any_of(powers_of_two(1, kMaxThreads), fits) ? ""
@@ -81,14 +83,15 @@ void follow_rows(Schedule& schedule, size_t k, Chooser& choose) {
   const Kernel& before = schedule.kernels[k - 1];
   const i64 rows = rows_to_follow(schedule, k);
   Kernel follower = schedule.kernels[k];
-  follower.sharing = sharing::Following{std::max<i64>(rows, 1), before.threads()};
-  const bool usual =
-      schedule.domain.highest(follower.swept.extent()) <=
-          std::max(kUsualLongestRow,
-                   follower.ranking ? kUsualElementsAThread * before.swept.threads : 0) &&
-      std::max<i64>(1, needed_lanes(follower)) <= before.threads() / std::max<i64>(rows, 1);
+  const i64 own_rows = std::max<i64>(rows, 1);
+  follower.sharing = sharing::Following{own_rows, before.threads(), before.launched_threads()};
+  const i64 longest = std::max(kUsualLongestRow,
+                               follower.ranking ? kUsualElementsAThread * before.swept.threads : 0);
+  const bool rows_are_short = schedule.domain.highest(follower.swept.extent()) <= longest;
+  const bool has_enough_lanes =
+      std::max<i64>(1, needed_lanes(follower)) <= before.threads() / own_rows;
   if (choose.new_flag("follow_rows", objection_to_following(schedule, before, follower, rows),
-                      usual))
+                      rows_are_short && has_enough_lanes))
     schedule.kernels[k] = std::move(follower);
 }
 

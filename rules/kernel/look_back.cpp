@@ -33,8 +33,9 @@ Kernel clearing_kernel(Schedule& schedule, std::string name, BufferId slots) {
 void look_back(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
   const Domain& domain = schedule.domain;
+  constexpr i64 kTilesWorthAClearing = 8;
   const bool starves = domain.usually(kernel.kept.grid) < schedule.target->sm_count &&
-                       domain.usually(kernel.swept.tiles()) >= 8;
+                       domain.usually(kernel.swept.tiles()) >= kTilesWorthAClearing;
   if (!choose.new_flag("look_back", objection_to_looking_back(schedule, kernel),
                        starves || domain.general))
     return;
@@ -55,7 +56,7 @@ void look_back(Schedule& schedule, size_t k, Chooser& choose) {
   kernel.scans = scans::LookBack{slots, per_block, radix};
 
   Kernel clearing = clearing_kernel(schedule, kernel.name + "z", slots);
-  clearing.purpose = "it clears the slots of the scan after it";
+  clearing.role = Role::ClearSlots;
   if (!Dataflow(schedule, kernel).reductions(Level::Row).empty()) {
     const Axis part = schedule.new_axis(kernel.swept.grid);
     kernel.combine = combine::SecondKernel{part};

@@ -19,9 +19,9 @@ std::vector<BufferId> inputs_in_order(const Schedule& schedule, const Kernel& ke
     const Value& load = schedule.values[id];
     const Argument* input = schedule.argument(load.buffer);
     if (input == nullptr || input->strides != dense_strides(input->shape)) continue;
-    const Address stream{load.buffer, load.index[0]};
-    const auto bytes =
-        static_cast<double>(domain.usually(product(input->shape))) * size_of(input->type);
+    const Address stream = address_of(load);
+    const auto bytes = static_cast<double>(domain.usually(schedule.buffers[load.buffer].elements)) *
+                       size_of(input->type);
     if (moves_along(schedule, stream.offset, kernel.kept.axes[0].id) &&
         !uses(along_run(schedule, kernel, stream.offset), Atom::Kind::Data) &&
         2 * stream_bytes(schedule, kernel, stream, domain.typical) >= bytes)
@@ -40,7 +40,7 @@ double streamed_bytes(const Schedule& schedule, const Kernel& kernel) {
 }  // namespace
 
 void read_ahead(Schedule& schedule, size_t k, Chooser& choose) {
-  constexpr i64 kManyBlocksAnSm = 32;
+  constexpr i64 kManyBlocksAnSm = 32;  // With fewer, most blocks start at once and none is ahead.
   Kernel& kernel = schedule.kernels[k];
   const bool applies = kernel.longest_run && !kernel.kept.axes.empty() &&
                        schedule.target->has_bulk_prefetch() && !schedule.domain.general;

@@ -8,7 +8,7 @@ namespace redtune {
 namespace {
 
 /// Rounding errors grow with the length of a thread's own sum, so long rows get many threads.
-constexpr i64 kLongestPrivateRun = 512;
+constexpr i64 kLongestPrivateSum = 512;
 /// Threads beyond those that a run of this many times the usual length can use would only idle.
 constexpr i64 kLongOverUsualRun = 8;
 
@@ -17,7 +17,7 @@ std::vector<i64> lane_choices(const Kernel& kernel, i64 usual_vectors, i64 most_
       std::clamp<i64>(ceil_power_of_two(most_vectors), needed_lanes(kernel), kMaxThreads);
   const i64 fewest = kernel.follows()
                          ? 1
-                         : std::min<i64>(floor_power_of_two(usual_vectors / kLongestPrivateRun),
+                         : std::min<i64>(floor_power_of_two(usual_vectors / kLongestPrivateSum),
                                          kernel.kept_fastest() ? 8 : 128);
   std::vector<i64> choices = powers_of_two(fewest, most);
   // Whole warps that just cover the row in a few steps.

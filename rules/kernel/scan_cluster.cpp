@@ -44,12 +44,14 @@ std::string objection_to_cluster(const Schedule& schedule, const Kernel& kernel,
 
 void scan_cluster(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
+  constexpr i64 kTilesWorthACluster = 4;
   if (!kernel.has_scans()) return;
   const std::vector<i64> sizes = cluster_sizes(schedule, kernel);
   const i64 row_blocks = std::max<i64>(1, schedule.domain.usually(kernel.kept.grid));
   const i64 sms = schedule.target->sm_count;
-  if (!choose.new_flag("scan_cluster", objection_to_cluster(schedule, kernel, sizes),
-                       row_blocks < sms && schedule.domain.usually(kernel.swept.tiles()) >= 4))
+  if (!choose.new_flag(
+          "scan_cluster", objection_to_cluster(schedule, kernel, sizes),
+          row_blocks < sms && schedule.domain.usually(kernel.swept.tiles()) >= kTilesWorthACluster))
     return;
   const i64 blocks = choose.one_of("grid_reduce_num", sizes, 4 * sms / row_blocks);
   kernel = across_cluster(schedule.domain, kernel, blocks);

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ir/schedule/legality.h"
@@ -24,9 +26,14 @@ i64 room_for(const Ranking& ranking, const Loop& swept, Chooser& choose) {
   const i64 limit = swept.threads * kMostListEntriesPerThread;
   const i64 needed = ranking.least_room();
   const i64 least = std::max(needed, std::min({4 * needed, kShortList, limit}));
-  const i64 most =
-      swept.serial ? std::min({limit, 4 * least, std::max(2 * swept.threads, 2 * least)}) : least;
-  return choose.one_of("list_num", powers_of_two(least, most), 2 * least);
+  const std::vector<i64> rooms =
+      powers_of_two(least, std::min({limit, 4 * least, std::max(2 * swept.threads, 2 * least)}));
+  // One tile gains nothing from more room. But a config may ask for it, since CacheRow can unroll
+  // the sweep into one tile after this decision.
+  const i64 room = choose.number("list_num", swept.serial ? rooms : std::vector{least}, 2 * least);
+  if (std::ranges::count(rooms, room) == 0)
+    throw Refusal("list_num={}: it must be one of {}", room, fmt::join(rooms, ", "));
+  return room;
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ class Vectorizer {
   }
 
   bool can_peel() const {
-    return !kernel_.kept_fastest() && kernel_.swept.axes.size() == 1 && kernel_.group == 0 &&
-           !kernel_.has_stores(Level::Column) && !kernel_.has_scans() && !kernel_.order;
+    return !kernel_.kept_fastest() && !kernel_.needs_whole_vectors() && !kernel_.has_scans() &&
+           !kernel_.order;
   }
 
   i64 widest() const {
@@ -103,7 +103,7 @@ class Vectorizer {
     const auto store = std::ranges::find_if(kernel_.stores, [&](const Store& each) {
       return stride_along(each.index[0], inner().id) == 1;
     });
-    return store == kernel_.stores.end() ? main_ : Address{store->buffer, store->index[0]};
+    return store == kernel_.stores.end() ? main_ : address_of(*store);
   }
 
   /// Whether that stream would really move in wider pieces.
@@ -246,9 +246,7 @@ void vectorize(Schedule& schedule, size_t k, Chooser& choose) {
   Kernel& kernel = schedule.kernels[k];
   if (kernel.kept.axes.empty() && kernel.swept.axes.empty()) return;
   if (kernel.order && kernel.order->vector > 1) return;
-  Vectorizer(schedule, kernel,
-             main_stream(schedule, kernel)
-                 .value_or(Address{kernel.stores[0].buffer, kernel.stores[0].index[0]}))
+  Vectorizer(schedule, kernel, main_stream(schedule, kernel).value_or(address_of(kernel.stores[0])))
       .run(choose);
   if (kernel.has_scans() && kernel.kept_fastest() && kernel.swept.vector == 1)
     lengthen_column_scan(schedule.domain, kernel, choose);

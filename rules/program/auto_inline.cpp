@@ -16,7 +16,6 @@ constexpr size_t kMostIndices = 32;        // At which one kernel computes one s
 constexpr size_t kMostReducedInputs = 16;  // Results of reductions that one kernel reads.
 
 constexpr int kLargestIndex = 200;
-constexpr size_t kMostAxes = 2 * kMaxRank;
 
 /// The factors that a plain index may have. They are those of the job's middle shape, so that every
 /// bucket gets the same kernels.
@@ -147,23 +146,10 @@ class Inliner {
 };
 
 /// An inlined reshape divides an axis; two axes say the same without a division.
-bool split_a_divided_axis(Schedule& schedule, Kernel& kernel) {
-  std::vector<std::pair<Axis, Expr>> divisions;
-  for (const ValueId id : schedule.values_of(kernel)) {
-    for (const Expr& e : schedule.values[id].index) {
-      for_each_atom(e, [&](const Atom& atom) {
-        const Atom* axis = atom.kind == Atom::Kind::Div ? atom.a.as_atom() : nullptr;
-        if (axis != nullptr && axis->kind == Atom::Kind::Axis)
-          divisions.push_back({{axis->id, axis->a}, atom.b});
-      });
-    }
-  }
-  return kernel.kept.axes.size() + kernel.swept.axes.size() < kMostAxes &&
-         std::ranges::any_of(
-             divisions,
-             [&](const auto& division) {
-               return split_axis(schedule, kernel, division.first, division.second);
-             });
+std::vector<Split> split_at_divisor(const Atom& quotient) {
+  const Atom* axis = quotient.a.as_atom();
+  if (axis == nullptr || axis->kind != Atom::Kind::Axis) return {};
+  return {{{axis->id, axis->a}, quotient.b}};
 }
 
 void inline_all_but(Schedule& schedule, const std::set<BufferId>& stored) {
@@ -175,7 +161,7 @@ void inline_all_but(Schedule& schedule, const std::set<BufferId>& stored) {
     if (schedule.argument(result) == nullptr && !needed.contains(result)) continue;
     Kernel& kernel = kept.emplace_back(*original);
     inliner.inline_into(kernel);
-    while (split_a_divided_axis(schedule, kernel)) {
+    while (split_a_divided_axis(schedule, kernel, split_at_divisor)) {
     }
     for (const ValueId id : schedule.values_of(kernel, Value::Kind::Load))
       needed.insert(schedule.values[id].buffer);

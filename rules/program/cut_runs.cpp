@@ -4,7 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "ir/schedule/access.h"
 #include "ir/schedule/runs.h"
 #include "rules/program/run_arithmetic.h"
 #include "rules/rewrite.h"
@@ -15,7 +14,7 @@ namespace {
 
 constexpr i64 kShortestPiece = 32;
 constexpr i64 kLongestPiece = 8192;
-/// The runs that are cut at all tend to be the long ones.
+/// How many more pieces than the average run to expect of one that is cut, since those are long.
 constexpr i64 kUsualCuts = 7;
 
 class RunCutter {
@@ -36,8 +35,9 @@ class RunCutter {
     rests_.kept.axes = whole.kept.axes;
     std::erase_if(rests_.kept.axes, [&](const Axis& axis) { return numbers_runs(axis); });
     rests_.kept.axes.insert(rests_.kept.axes.begin(), cuts_);
-    rests_.purpose = "it takes what lies past each run's first cut";
+    rests_.role = Role::RestOfRuns;
     merger_ = {whole.name + "cb", rests_.kept};
+    merger_.role = Role::MergePieces;
   }
 
   std::vector<Kernel> cut() && {
@@ -45,7 +45,8 @@ class RunCutter {
     const ValueId number = run_around(start);
     for (Store& store : heads_.stores) store.only_if = math_.test(Op::LessEqual, end(), head_end());
     merge_pieces();
-    // A piece ends with its run or at a cut, whichever comes first.
+    // A piece ends with its run or at a cut, whichever comes first. Of two lengths a and b that
+    // vary at random, the shorter is about ab / (a + b).
     const Expr usual = floor_div(whole_.swept.extent() * piece_, whole_.swept.extent() + piece_);
     sweep_piece(heads_, {}, run_.begin, usual);
     sweep_piece(rests_, run_numbered(number), start, usual);
@@ -54,9 +55,7 @@ class RunCutter {
   }
 
  private:
-  bool numbers_runs(const Axis& axis) const {
-    return moves_along(schedule_, Expr::data(run_.length, kMaxI32), axis.id);
-  }
+  bool numbers_runs(const Axis& axis) const { return differs_along(schedule_, run_, axis); }
 
   ValueId end() { return math_.apply(Op::Add, run_.begin, run_.length); }
   ValueId cut_before(ValueId position) {
@@ -167,10 +166,7 @@ class RunCutter {
 void cut_runs(Schedule& schedule, Chooser& choose) {
   constexpr i64 kUsualElements = 8192;  // Of a piece, in all its columns.
   const Point middle = schedule.signature->middle();
-  const auto reduces_runs = [](const Kernel& kernel) {
-    return kernel.longest_run && !kernel.has_stores(Level::Element);
-  };
-  const auto ragged = std::ranges::find_if(schedule.kernels, reduces_runs);
+  const auto ragged = std::ranges::find_if(schedule.kernels, only_reduces_runs);
   if (!choose.new_flag("cut_runs",
                        ragged == schedule.kernels.end() ? "no kernel only reduces runs" : ""))
     return;
@@ -178,11 +174,10 @@ void cut_runs(Schedule& schedule, Chooser& choose) {
                       std::max<i64>(1, evaluate(ragged->longest_run.value_or(0), middle));
   const i64 piece = choose.one_of("piece_num", powers_of_two(kShortestPiece, kLongestPiece),
                                   kUsualElements / std::clamp<i64>(columns, 8, 64));
-  for (const Kernel& kernel : std::exchange(schedule.kernels, {})) {
-    for (Kernel& part :
-         reduces_runs(kernel) ? RunCutter(schedule, kernel, piece).cut() : std::vector{kernel})
-      schedule.kernels.push_back(std::move(part));
-  }
+  expand_kernels(schedule, [&](const Kernel& kernel) {
+    return only_reduces_runs(kernel) ? RunCutter(schedule, kernel, piece).cut()
+                                     : std::vector{kernel};
+  });
 }
 
 }  // namespace redtune

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "ir/schedule/access.h"
-#include "ir/schedule/runs.h"
 #include "rules/rewrite.h"
 
 namespace redtune {
@@ -50,17 +49,10 @@ class Joiner {
     if (!how) return can_join_partly() && wanted(Join::Partial) ? join_partly() : std::nullopt;
     loose |= rows_become_ == Level::Column && guest_.has_stores(Level::Element);
     if (!wanted(*how) || (loose && !wanted(Join::Loose)) || !move_stores()) return std::nullopt;
-    if (host_.longest_run && mixes_runs()) return std::nullopt;
     return Joined{std::move(host_)};
   }
 
  private:
-  bool mixes_runs() const {
-    return std::ranges::any_of(Dataflow(schedule_, host_).sweeps(), [&](const Sweep& sweep) {
-      return runs_among(schedule_, sweep.values).size() != 1;
-    });
-  }
-
   std::vector<Address> addresses(const Kernel& kernel) const {
     std::vector<Address> all;
     for (const Store& store : kernel.stores)

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include "ir/schedule/runs.h"
+#include "rules/program/lower_concatenation.h"
 #include "rules/program/run_arithmetic.h"
 #include "rules/rules.h"
 
@@ -12,19 +12,6 @@ namespace {
 /// Whether a change in the last place of an operand can change the result by much more.
 bool is_discontinuous(const Node& node) {
   return is_exact(node.type) || (node.kind == Node::Kind::Pointwise && traits_of(node.op).jumps);
-}
-
-/// The longest block of positions that no border between pieces of these extents cuts.
-Expr common_block(const Shape& extents) {
-  if (std::ranges::all_of(extents,
-                          [&](const Expr& e) { return exact_div(e, extents[0]).has_value(); }))
-    return extents[0];
-  i64 block = 0;
-  for (const Expr& extent : extents) {
-    block = std::gcd(block, extent.constant_term());
-    for (const Term& term : extent.terms()) block = std::gcd(block, term.coefficient);
-  }
-  return block;
 }
 
 class Lowering {
@@ -100,7 +87,10 @@ class Lowering {
       case Node::Kind::Pointwise:
         return agreeing_means_.contains(id) ? agreeing_mean(node, at) : pointwise(id, at);
       case Node::Kind::Gather: return gather(node, at);
-      case Node::Kind::Concatenate: return concatenation(node, at);
+      case Node::Kind::Concatenate:
+        return lower_concatenation(
+            schedule_, program_, node, at,
+            [this](NodeId piece, const Shape& place) { return read(piece, place); });
       case Node::Kind::Reduce: return reduction(node, at);
       case Node::Kind::Scan: return scan(node, at);
       case Node::Kind::Top: return top(node, at);
@@ -205,70 +195,6 @@ class Lowering {
     return schedule_.compute(
         Op::Where, node.type,
         {inside, read(node.operands[0], at), schedule_.constant(node.type, 0)});
-  }
-
-  /// Shortens a block of `node`'s axis until it nests with the groups into which reshapes cut that
-  /// axis, as a group norm's do. Otherwise a split into blocks would rule out the one into groups.
-  i64 nested_with_groups(i64 block, const Node& node) const {
-    const Expr step = dense_strides(node.shape)[node.axes[0]];
-    for (const NodeId id : live_) {
-      const Node& other = program_.nodes[id];
-      if (other.kind != Node::Kind::Reshape || product(other.shape) != product(node.shape))
-        continue;
-      for (const Expr& stride : dense_strides(other.shape)) {
-        const Expr group = exact_div(stride, step).value_or(0);
-        if (group.is_constant() && group != 0 && block % group.constant_term() != 0)
-          block = std::gcd(block, group.constant_term());
-      }
-    }
-    return block;
-  }
-
-  /// Whether a launch may find nothing there. All buckets get one answer, and so the same kernels.
-  /// An invariant workload's must also agree with its general kernel.
-  bool may_be_empty(const Expr& extent) const {
-    const Signature& signature = *schedule_.signature;
-    if (surely_nonnegative(extent - 1)) return false;
-    return signature.is_invariant() || schedule_.domain.lowest(extent) < 1 ||
-           Domain::tuned(signature).lowest(extent) < 1;
-  }
-
-  /// The nearest position in [0, extent). If there may be none, it counts as read from data, for
-  /// the generator guards such loads.
-  Expr clamped(const Expr& position, const Expr& extent) {
-    if (extent == 1) return 0;
-    const Expr nearest = max(min(position, extent - 1), 0);
-    return may_be_empty(extent) ? Expr::data(schedule_.index(DType::I64, nearest), extent)
-                                : nearest;
-  }
-
-  /// Reads every piece at its nearest position, and picks one. Only the number of the block is
-  /// clamped: AutoInline splits the axis there, and a block's elements stay neighbours in memory.
-  ValueId concatenation(const Node& node, Shape at) {
-    const int axis = node.axes[0];
-    Shape extents;
-    for (const NodeId piece : node.operands) extents.push_back(program_.nodes[piece].shape[axis]);
-    Expr length = common_block(extents);
-    if (length.is_constant()) length = nested_with_groups(length.constant_term(), node);
-    const Expr block = floor_div(at[axis], length);
-    const Expr within = mod(at[axis], length);
-    ValueId chosen = 0;
-    Expr first = 0;
-    for (size_t i = 0; i < extents.size(); ++i) {
-      const Expr count = floor_div(extents[i], length);
-      at[axis] = clamped(block - first, count) * length + within;
-      const ValueId piece = read(node.operands[i], at);
-      chosen = i == 0 ? piece
-                      : schedule_.compute(Op::Where, widened(node.type),
-                                          {is_below(block, first), chosen, piece});
-      first = first + count;
-    }
-    return chosen;
-  }
-
-  ValueId is_below(const Expr& a, const Expr& b) {
-    return schedule_.compute(Op::Less, DType::Bool,
-                             {schedule_.index(DType::I64, a), schedule_.index(DType::I64, b)});
   }
 
   /// Adds the reduced axes to the kernel, and reads the operand along them.

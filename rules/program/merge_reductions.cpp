@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/schedule/dataflow.h"
+#include "ir/schedule/runs.h"
 #include "rules/program/join.h"
 #include "rules/program/running_maximum.h"
 #include "rules/rules.h"
@@ -175,10 +176,13 @@ class Merger {
   }
 
   bool fits(const Kernel& kernel, Join how) const {
-    // A run that is swept twice could not be cut. Nor can one whose results are spread in it.
-    if (kernel.longest_run && !kernel.has_stores(Level::Element) &&
-        Dataflow(schedule_, kernel).sweeps().size() != 1)
-      return false;
+    if (kernel.longest_run) {
+      // CutRuns needs a single sweep. A kernel that spreads results is never cut, and may have
+      // more.
+      const Dataflow flow(schedule_, kernel);
+      if (mixes_runs(schedule_, flow) || (only_reduces_runs(kernel) && flow.sweeps().size() != 1))
+        return false;
+    }
     return schedule_.values_of(kernel).size() <= kMostValues &&
            schedule_.values_of(kernel, Kind::Reduce).size() <= kMostReductions &&
            (how != Join::Sweep || Dataflow(schedule_, kernel).sweeps().size() <= fusion_.sweeps);

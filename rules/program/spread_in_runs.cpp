@@ -38,8 +38,7 @@ std::optional<Spreading> spreading_in(const Schedule& schedule, const Kernel& ke
   for (const ValueId id : schedule.values_of(kernel, Value::Kind::Load)) {
     const Value& load = schedule.values[id];
     const auto reducer = std::ranges::find_if(schedule.kernels, [&](const Kernel& other) {
-      return other.stores[0].buffer == load.buffer && other.longest_run &&
-             !other.has_stores(Level::Element);
+      return other.stores[0].buffer == load.buffer && only_reduces_runs(other);
     });
     for (const Expr& index : reducer != schedule.kernels.end() ? load.index : Shape()) {
       const Atom* number = index.as_atom();
@@ -98,18 +97,10 @@ void go_run_by_run(Schedule& schedule, Kernel& kernel, const Spreading& how) {
     store = {store.buffer, store.index, in_run(schedule, store.value, run), Level::Element};
 }
 
-void drop_unread_searches(Schedule& schedule) {
-  const std::vector<Kernel> all = schedule.kernels;
-  std::erase_if(schedule.kernels, [&](const Kernel& kernel) {
-    const BufferId result = kernel.stores[0].buffer;
-    return schedule.buffers[result].numbers_runs &&
-           std::ranges::none_of(all, [&](const Kernel& k) { return reads(schedule, k, result); });
-  });
-}
-
 }  // namespace
 
 void spread_in_runs(Schedule& schedule, Chooser& choose) {
+  // Such runs cannot be cut, so only their number can keep the GPU busy.
   constexpr i64 kRowsToFillAnSm = 1024;
   std::vector<std::optional<Spreading>> found;
   for (const Kernel& kernel : schedule.kernels) found.push_back(spreading_in(schedule, kernel));
@@ -124,7 +115,7 @@ void spread_in_runs(Schedule& schedule, Chooser& choose) {
     if (const std::optional<Spreading>& how = found[k])
       go_run_by_run(schedule, schedule.kernels[k], *how);
   }
-  drop_unread_searches(schedule);
+  drop_unread_kernels(schedule);
 }
 
 }  // namespace redtune

@@ -36,7 +36,7 @@ Shape with(Shape shape, const Expr& last) {
 
 std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 length) {
   const Value list = schedule.values[list_of(schedule, whole)];
-  const i64 count = whole.ranking.value_or(Ranking{}).count;
+  const i64 count = whole.list().count;
   const Shape row = whole.kept.variables();
   const Axis chunk = schedule.new_axis(floor_div(whole.swept.extent(), length));
   const Axis place = schedule.new_axis(length);
@@ -56,7 +56,7 @@ std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 lengt
   const ValueId best = schedule.reduce(Reducer::TopK, {schedule.load(tops, maxima.kept.variables()),
                                                        schedule.index(type, chunk.variable())});
   Kernel picker{whole.name + "p", {whole.kept.axes}, {{chunk}}};
-  picker.purpose = "it picks the chunks with the best maxima";
+  picker.role = Role::PickChunks;
   picker.ranking = {rank, count};
   const auto picked = [&](int field, const Expr& at) {
     const ValueId own = schedule.ranked(best, field, rank.variable());
@@ -68,7 +68,7 @@ std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 lengt
 
   Kernel last = whole;
   last.name += "r";
-  last.purpose = "it ranks the elements of the picked chunks";
+  last.role = Role::RankChunks;
   last.swept.axes = {rank, place};
   last.gathers = Gathers::ByVector;
   Rewriter among_picks = in_chunk(Expr::data(picked(1, rank.variable()), chunk.extent));
@@ -83,7 +83,7 @@ std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 lengt
 
 void top_by_chunks(Schedule& schedule, Chooser& choose) {
   constexpr i64 kUsualLength = 64;
-  constexpr i64 kElementsWorthIt = 1 << 20;
+  constexpr i64 kElementsWorthIt = 1 << 20;  // Fewer do not pay for two more kernels.
   const auto first = std::ranges::find_if(schedule.kernels, [&](const Kernel& kernel) {
     return !chunk_lengths(schedule, kernel).empty();
   });
@@ -95,11 +95,10 @@ void top_by_chunks(Schedule& schedule, Chooser& choose) {
                        is_large))
     return;
   const i64 length = choose.one_of("chunk_num", chunk_lengths(schedule, *first), kUsualLength);
-  for (const Kernel& kernel : std::exchange(schedule.kernels, {})) {
+  expand_kernels(schedule, [&](const Kernel& kernel) {
     const bool fits = std::ranges::count(chunk_lengths(schedule, kernel), length) > 0;
-    for (Kernel& part : fits ? by_chunks(schedule, kernel, length) : std::vector{kernel})
-      schedule.kernels.push_back(std::move(part));
-  }
+    return fits ? by_chunks(schedule, kernel, length) : std::vector{kernel};
+  });
 }
 
 }  // namespace redtune

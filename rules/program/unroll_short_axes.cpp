@@ -50,26 +50,12 @@ class Unroller {
           block.axes.empty() ? rewriter({}).value(store.value) : by_cases(store.value, block);
     }
     if (is_too_long()) return std::nullopt;
-    drop_unread_kernels();
+    drop_unread_kernels(schedule_);  // The argmax of one element no longer reads it.
     return std::move(schedule_);
   }
 
  private:
   bool is_too_long() const { return schedule_.values.size() > most_values_; }
-
-  /// The argmax of one element no longer reads it.
-  void drop_unread_kernels() {
-    std::set<BufferId> read;
-    std::vector<Kernel> kept;
-    for (Kernel& kernel : std::views::reverse(schedule_.kernels)) {
-      const BufferId result = kernel.stores[0].buffer;
-      if (schedule_.argument(result) == nullptr && !read.contains(result)) continue;
-      for (const ValueId id : schedule_.values_of(kernel, Value::Kind::Load))
-        read.insert(schedule_.values[id].buffer);
-      kept.push_back(std::move(kernel));
-    }
-    schedule_.kernels.assign(kept.rbegin(), kept.rend());
-  }
 
   Rewriter rewriter(std::map<int, Expr> axes) {
     return {schedule_, std::move(axes), [this](const Value& value) { return expand(value); }};

@@ -74,6 +74,16 @@ TEST(Fusing, StagesOfOneRowShareALaunchAndNeedNoWorkspace) {
   EXPECT_EQ(plan_with(32).launches.size(), 2) << "a block has only half of a row's groups";
 }
 
+TEST(Lists, KeepTheirRoomWhenTheRowIsUnrolledLater) {
+  const Workload w = workload("x: f32[8, 2048]", "y = x - topk(x, 4).values[:, -1:]");
+  Space space = space_of(w);
+  Random random(1);
+  for (int draw = 0; draw < 60; ++draw) {
+    const Config config = space.sample(random).config;
+    EXPECT_TRUE(space.try_build(exactly(config))) << to_string(config);
+  }
+}
+
 using Ordered = OnEachBackend;
 INSTANTIATE_ON_EACH_BACKEND(Ordered);
 
@@ -177,6 +187,28 @@ TEST_P(Ordered, OffsetsAreClampedAndPlacesInNoRunGetTheEmptyResult) {
     EXPECT_THAT(got.at("y"), ElementsAre(1, -1, -1, 3, 5));
     EXPECT_THAT(got.at("z"), ElementsAre(0, 0, 52, 52, 52, 0));
   }
+}
+
+TEST_P(Ordered, AFewOffsetsAreSearchedWithinTheSpreadingKernel) {
+  const Workload w = workload("x: f32[6]; o: i32[3]", "y = sum(x, offsets=o, keepdims=True)");
+  EXPECT_THAT(rig().run(w, {{"x", {1, 2, 4, 32, 16, 8}}, {"o", {1, 3, 5}}}).at("y"),
+              ElementsAre(0, 6, 6, 48, 48, 0));
+}
+
+TEST_P(Ordered, ASpreadResultInPlaceAlsoReachesThePlacesInNoRun) {
+  const Workload w = workload("x: f32[64, 8]; o: i32[6]",
+                              "c = x - sum(x, 0, offsets=o, keepdims=True);"
+                              "y = c * sum(c * c, 0, offsets=o, keepdims=True)",
+                              R"("outputs": ["c", "y"], "in_place": {"c": "x"})");
+  for (const i64 width : {1, 2})
+    EXPECT_EQ(rig().check(w, {{"spread_runs", "yes"}, {"fuse", "rows"}, {"vector_num", width}}),
+              "");
+}
+
+TEST_P(Ordered, RunsOfOneBroadcastOffsetCanBeCut) {
+  const Workload w = workload(R"(x: f32[64, 8]; o: {"type": "i32[9]", "strides": [0]})",
+                              "y = sum(x, 0, offsets=o)");
+  EXPECT_EQ(rig().check(w, {{"cut_runs", "yes"}}), "");
 }
 
 TEST_P(Ordered, DecreasingOffsetsTouchNothingOutside) {

@@ -97,6 +97,19 @@ TEST_P(RandomPrograms, MatchTheReference) {
              every<Reducer>().size(), fmt::join(coverage.traits, "; "));
 }
 
+// A table stores only the config, and `import` builds the kernels from that.
+TEST(RandomProgramDraws, AreBuiltAgainFromTheirConfigs) {
+  const u64 first = setting("REDTUNE_TEST_SEED", 0);
+  for (u64 seed = first; seed < first + setting("REDTUNE_TEST_PROGRAMS", 120); ++seed) {
+    const Draw draw(seed, target(), 1 << 19);
+    const Config& config = draw.candidate.config;
+    SCOPED_TRACE(fmt::format("seed {}\n{}\n{}", seed, draw.program.job, to_string(config)));
+    Space space(draw.program.workload, target(), draw.candidate.schedule.domain);
+    EXPECT_NO_THROW(
+        EXPECT_TRUE(generate(space.build(exactly(config)).schedule).kernels == draw.code.kernels));
+  }
+}
+
 TEST(RandomProgramDraws, ReachEveryOperationAndReducer) {
   Coverage coverage;
   const size_t all = every<Op>().size() + every<Reducer>().size();

@@ -1,0 +1,16 @@
+// An element of a concatenation, which costs no kernel.
+#pragma once
+
+#include <functional>
+
+#include "ir/program.h"
+#include "ir/schedule/schedule.h"
+
+namespace redtune {
+
+/// Reads every piece at its nearest position, and picks one. Only the number of the block is
+/// clamped: AutoInline splits the axis there, and a block's elements stay neighbours in memory.
+ValueId lower_concatenation(Schedule& schedule, const Program& program, const Node& node, Shape at,
+                            const std::function<ValueId(NodeId, const Shape&)>& read);
+
+}  // namespace redtune
