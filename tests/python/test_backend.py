@@ -178,3 +178,11 @@ def test_another_pytorch_is_refused_by_its_version(compiler, monkeypatch):
     monkeypatch.setattr(torch, "__version__", "2.12.0")
     with pytest.raises(torch._dynamo.exc.BackendCompilerFailed, match=r"2\.11, and this is 2\.12"):
         compiler(lambda x: x.sum())(torch.ones(3))
+
+
+def test_a_convolution_with_one_stride_for_both_axes_adds_its_bias_to_the_channels(compiler):
+    def convolve(x, w, b):
+        return F.conv2d(x, w, b, stride=(1,)).sum((0, 2))
+
+    inputs = torch.randn(2, 3, 4, 4), torch.randn(4, 3, 1, 1), torch.randn(4)
+    assert_agree(compiler(convolve), convolve, *inputs)

@@ -77,3 +77,14 @@ def test_what_it_cannot_take_is_refused_by_name(compiler, function, name):
 def test_a_bare_one_says_how_to_run_on_the_cpu(compiler):
     with pytest.raises(redtune.InputError, match='"mode": "predict"'):
         redtune.jit(lambda x: x.sum())(torch.randn(4))
+
+
+def test_the_width_of_a_pad_may_change_its_sign_with_the_sizes(compiler):
+    def fit(x):
+        return F.pad(x, (8 - x.shape[1], 0, -1, 1), value=2).sum(0)
+
+    function = redtune.jit(fit, **compiler.options)
+    for length in 5, 11:
+        x = leaf(3, length)
+        torch._dynamo.mark_dynamic(x, 1)
+        assert_agree(function, fit, x)

@@ -95,3 +95,25 @@ def test_dropout_leaves_its_mask_at_the_border_and_is_charged_for_its_random_num
     (workload,) = workloads_of(dropped, (32, 64))
     assert sorted(tensor.type for tensor in workload.inputs.values()) == ["bool", "f32"]
     assert sum(workload.region.spills.values()) > 4 * 32 * 64
+
+
+def test_an_input_that_another_region_reads_is_not_overwritten():
+    def update(state, m):
+        shifted = state + 1
+        new = shifted - shifted.mean()
+        return shifted, (shifted * m).sum(1), state.copy_(new)
+
+    def update_alone(state):
+        return state.copy_(state - state.mean())
+
+    assert not any("in_place" in each.entry for each in workloads_of(update, 8, (8, 8)))
+    assert "in_place" in workloads_of(update_alone, 8)[0].entry
+
+
+def test_no_region_stores_a_value_that_inductor_needs_for_its_inputs():
+    def late(x, y, z, m):
+        early = x * y + z
+        return ((early * early.lgamma()).softmax(1) @ m * early).sum(1)
+
+    first, _ = workloads_of(late, *[(8, 8)] * 4)
+    assert not any(user in first.inputs for node in first.outputs for user in node.users)

@@ -1,5 +1,6 @@
 """Takes the regions out of each forward and backward graph, and hands Inductor the rest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -66,12 +67,15 @@ def find_workloads(
     regions = [region for region in partition(survey) if region.reductions and region.outputs]
     stored = {node for region in regions for node in region.outputs}
     layouts = InductorLayouts(survey, stored, channels_last)
+    # A region may compute another's output again, from inputs that must then still be intact.
+    reads = Counter(node for region in regions for node in region.inputs)
+    overwritable = {node for node, count in reads.items() if count == 1}
     workloads = []
     refusals = [({node}, why) for node, why in survey.refusals.items() if is_reducing(node)]
     refusals += _inside_subgraphs(module)
     for region in regions:
         try:
-            workload = print_region(region, survey, layouts, overwrites=True)
+            workload = print_region(region, survey, layouts, overwritable)
             _check_launch(module, workload)
             workloads.append(workload)
         except Unsupported as why:

@@ -82,6 +82,9 @@ class _Partition:
         self._stored: set[Node] = set()
         self._homes: dict[Node, Region] = {}
         """The first region to compute each node, which stores it if a later stage reads it."""
+        self._inlined: set[Node] = set()
+        """Nodes that Inductor computes before any region does. No region may store one, since
+        Inductor's code would then wait for a region that may be waiting for it."""
         self.regions: list[Region] = []
         """Those without a reduction too."""
         roots = sorted(filter(self._is_root, survey.nodes), key=self._stages.__getitem__)
@@ -102,12 +105,13 @@ class _Partition:
         for cone in cones:
             if cone not in ours:
                 self._charge_consumer(cone)
+                self._inlined.update(node for node in cone.nodes if node not in self._homes)
         groups = [(group, self._region(group)) for group in self._groups(ours, frontiers)]
         for group, region in groups:
             self._homes.update({cone.root: region for cone in group})
         for _, region in groups:
             self.regions.append(region)
-            for node in region.nodes:
+            for node in set(region.nodes) - self._inlined:
                 self._homes.setdefault(node, region)
         self._stored.update(*(cone.leaves for cone in cones), self._needed.intersection(roots))
 

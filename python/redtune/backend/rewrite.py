@@ -44,7 +44,8 @@ def split_biases(graph: torch.fx.Graph) -> None:
         if bias is not None:
             with graph.inserting_before(old):
                 bare = add_call(graph, old.target, x, weight, None, *rest)
-                spread = add_call(graph, aten.view.default, bias, [-1] + [1] * len(rest[0]))
+                shape = [-1] + [1] * (value_of(old).dim() - 2)
+                spread = add_call(graph, aten.view.default, bias, shape)
                 old.replace_all_uses_with(add_call(graph, aten.add.Tensor, bare, spread))
             graph.erase_node(old)
 

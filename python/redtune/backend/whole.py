@@ -83,7 +83,7 @@ def _compile(options: Options, module: torch.fx.GraphModule) -> Any:
     if region.outputs:
         operators = ", ".join(dict.fromkeys(str(operator_of(n).target) for n in region.nodes))
         try:
-            workload = print_region(region, survey, Layouts(), overwrites=False)
+            workload = print_region(region, survey, Layouts())
             records.record([workload], options.record)
             verdicts = judge([workload], options, competes=False)
             records.report(verdicts, [], options)

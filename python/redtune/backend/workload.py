@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -86,7 +87,7 @@ class _Printer:
         self._scope = Scope()
         self._workload = Workload(region, _device_of(region), [], dims=self._scope.dims)
 
-    def print(self, overwrites: bool) -> Workload:
+    def print(self, overwritable: Collection[Node]) -> Workload:
         workload, survey = self._workload, self._survey
         given = set(map(self._as_input, self._region.inputs))
         needed = reach(self._region.outputs, lambda n: [] if n in given else survey.sources(n))
@@ -94,7 +95,7 @@ class _Printer:
         in_order = [s for node in workload.nodes for s in survey.sources(node) if s in given]
         inputs = {f"x{i}": self._input(n, f"x{i}") for i, n in enumerate(dict.fromkeys(in_order))}
         program = [line for node in workload.nodes for line in self._lines(node)]
-        outputs = [self._output(node, overwrites) for node in self._region.outputs]
+        outputs = [self._output(node, overwritable) for node in self._region.outputs]
         entry = {"inputs": inputs, "program": program, "outputs": outputs}
         in_place = {
             self._scope.names[node]: f"x{tensor.replaces}"
@@ -167,8 +168,8 @@ class _Printer:
             scope.unrounded |= {node} if is_narrow and not is_copy and not _is_cast(node) else set()
         return [f"{scope.names[node]} = {text}"]
 
-    def _output(self, node: Node, overwrites: bool) -> str | dict[str, Any]:
-        replaced = self._replaced_by(node) if overwrites else None
+    def _output(self, node: Node, overwritable: Collection[Node]) -> str | dict[str, Any]:
+        replaced = self._replaced_by(node, overwritable)
         value = self._layouts.of(replaced or node)
         tensor = self._workload.outputs[node] = Tensor.like(value, self._scope.dims)
         name = self._scope.names[node]
@@ -178,7 +179,7 @@ class _Printer:
         options = _strides_option(tensor, value)
         return {"name": name} | options if options else name
 
-    def _replaced_by(self, node: Node) -> Node | None:
+    def _replaced_by(self, node: Node, overwritable: Collection[Node]) -> Node | None:
         """The input that the graph copies this output into, if nothing else needs its old value.
 
         Running statistics are then updated by the kernel that finds the batch's.
@@ -190,7 +191,7 @@ class _Printer:
         inner = self._members.difference(self._region.outputs)
         readers = reach([old], lambda each: users(each) if each is old or each in inner else [])
         is_private = set(readers) <= self._members | {old, copy}
-        if old not in self._workload.inputs or not is_private:
+        if old not in overwritable or old not in self._workload.inputs or not is_private:
             return None
         before, after = self._workload.inputs[old], Tensor.like(value_of(node), self._scope.dims)
         return old if (before.type, before.shape) == (after.type, after.shape) else None
@@ -213,8 +214,10 @@ def _check(workload: Workload) -> None:
         raise Unsupported(f"its program gives {found}, and PyTorch {wanted}")
 
 
-def print_region(region: Region, survey: Survey, layouts: Layouts, overwrites: bool) -> Workload:
-    """With `overwrites`, an output may take the place of the input that it is copied into."""
-    workload = _Printer(region, survey, layouts).print(overwrites)
+def print_region(
+    region: Region, survey: Survey, layouts: Layouts, overwritable: Collection[Node] = ()
+) -> Workload:
+    """An output that is copied into one of the `overwritable` inputs may take its place."""
+    workload = _Printer(region, survey, layouts).print(overwritable)
     _check(workload)
     return workload

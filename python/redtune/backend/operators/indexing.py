@@ -4,16 +4,9 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from redtune.backend.nodes import (
-    Node,
-    Unsupported,
-    aten,
-    elements_of,
-    example_of,
-    is_tensor,
-    value_of,
-)
+from redtune.backend.nodes import Node, Unsupported, aten, is_tensor, value_of
 from redtune.backend.operators.call import Call, Kind, listed, spells, type_name, widened
 from redtune.backend.operators.views import along, from_front
 
@@ -121,18 +114,31 @@ def _slice_scatter(call: Call) -> str:
 
 @elementwise(aten.cat)
 def _concatenate(call: Call) -> str:
-    parts = [call.read(x) for x in call[0] if elements_of(x) > 0]
+    parts = [call.read(x) for x in call[0] if "0" not in call.shape(x)]
     if not parts:
         return call.broadcast(f"{type_name(widened(call.result.dtype))}(0)")
     return f"concatenate({listed(parts)}, {call['dim'] % call.result.dim()})"
 
 
+def _positive_part(size: Any) -> Any:
+    if statically_known_true(size <= 0):
+        return 0
+    return size if statically_known_true(size >= 0) else torch.sym_max(size, 0)
+
+
 @elementwise(aten.constant_pad_nd)
 def _pad(call: Call) -> str:
+    """A negative width cuts, and no guard keeps a symbolic one from changing its sign."""
     widths: list[Any] = [*map(value_of, call["pad"])]
-    if any(example_of(width) < 0 for width in widths):
-        raise Unsupported("it has a negative width")
     widths += [0] * (2 * call.result.dim() - len(widths))
-    pairs = [listed([*map(call.formula, widths[i : i + 2])]) for i in range(0, len(widths), 2)]
-    filler = call.exact(call["value"], call.result.dtype)
-    return f"pad({call.read(call[0])}, {listed(pairs[::-1])}, constant_values={filler})"
+    sides = [widths[i : i + 2] for i in range(0, len(widths), 2)][::-1]
+    pairs = [listed([call.formula(_positive_part(width)) for width in side]) for side in sides]
+    text = call.read(call[0])
+    if not all(statically_known_true(width <= 0) for width in widths):
+        filler = call.exact(call["value"], call.result.dtype)
+        text = f"pad({text}, {listed(pairs)}, constant_values={filler})"
+    for axis, (side, extent) in enumerate(zip(sides, call.result.shape, strict=True)):
+        if not all(statically_known_true(width >= 0) for width in side):
+            start = _positive_part(-side[0])
+            text = along(text, axis, f"{call.formula(start)}:{call.formula(start + extent)}")
+    return text
