@@ -88,3 +88,30 @@ def test_the_width_of_a_pad_may_change_its_sign_with_the_sizes(compiler):
         x = leaf(3, length)
         torch._dynamo.mark_dynamic(x, 1)
         assert_agree(function, fit, x)
+
+
+def test_one_element_of_a_symbolic_axis_broadcasts_along_another(compiler):
+    def centred(x, y):
+        return (y - x[:, :1]).sum(1)
+
+    x, y = torch.randn(3, 5), torch.randn(3, 7)
+    for tensor in x, y:
+        torch._dynamo.mark_dynamic(tensor, 1)
+    assert_agree(redtune.jit(centred, **compiler.options), centred, x, y)
+
+
+def test_several_indices_pick_elements_and_each_is_checked(compiler):
+    def pick(x, ids):
+        return x.softmax(2)[:, torch.arange(3), ids]
+
+    function, x = redtune.jit(pick, **compiler.options), torch.randn(2, 3, 5)
+    assert_agree(function, pick, x, torch.tensor([4, 0, -2]))
+    assert function(x, torch.tensor([4, 5, -6])).isnan().sum() == 4
+
+
+def test_the_gradients_of_top_k_and_of_a_stepped_slice_are_taken(compiler):
+    def route(x, ids):
+        return x.topk(3).values.softmax(1), x[:, 1:-1:2].sinh(), x.gather(1, ids).cosh()
+
+    ids = torch.tensor([[2, 2], [0, 6]])
+    assert_agree(redtune.jit(route, **compiler.options), route, leaf(2, 7), ids)

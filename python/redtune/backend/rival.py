@@ -54,9 +54,8 @@ def _copy_operator(node: Node, graph: torch.fx.Graph, copies: dict[Node, Node]) 
         given = {
             x: copies[x] if is_tensor(x) else value_of(x).node.hint for x in call.all_input_nodes
         }
-        if found := indexing.indices_of(Call(node, Scope())):
-            index, extent = found[0], example_of(found[1])
-            given[index] = _clamped(graph, given[index], value_of(index), extent)
+        for index, extent in indexing.indices_of(Call(node, Scope())):
+            given[index] = _clamped(graph, given[index], value_of(index), example_of(extent))
         arguments = torch.fx.node.map_arg((call.args, call.kwargs), given.__getitem__)
         copies[call] = graph.call_function(call.target, *arguments)
     if call is not node:

@@ -143,10 +143,12 @@ class _Printer:
         if value_of(node).dtype not in (torch.int32, torch.int64):
             return {}
         derived = reach([node], lambda each: self._members.intersection(self._survey.users(each)))
-        extents = []
-        for call in (Call(each, self._scope) for each in derived[1:]):
-            if (found := indexing.indices_of(call)) and found[0] in derived:
-                extents.append(found[1] if isinstance(found[1], int) else 2)
+        extents = [
+            extent if isinstance(extent, int) else 2
+            for each in derived[1:]
+            for index, extent in indexing.indices_of(Call(each, self._scope))
+            if index in derived
+        ]
         return {"values": [0, max(1, min(extents)) - 1]} if extents else {}
 
     def _lines(self, node: Node) -> list[str]:

@@ -1,4 +1,4 @@
-"""Gathers, scatters of one element a row, and operators that join tensors."""
+"""Gathers, scatters of a few elements a row, and operators that join tensors."""
 
 from functools import partial
 from typing import Any
@@ -10,32 +10,41 @@ from redtune.backend.nodes import Node, Unsupported, aten, is_tensor, value_of
 from redtune.backend.operators.call import Call, Kind, listed, spells, type_name, widened
 from redtune.backend.operators.views import along, from_front
 
+MOST_SCATTERED = 8
+"""Elements a row, each of which costs the whole row a comparison. Routers pick up to 8 experts."""
+
 elementwise = partial(spells, Kind.ELEMENTWISE)
 
 
-def _index_and_axis(call: Call) -> tuple[Node, int]:
+def _indices_by_axis(call: Call) -> dict[int, Node]:
     given = call["indices"] or call["index"]
     if not isinstance(given, list | tuple):
-        return given, call.axis() if "dim" in call.arguments else 0
-    found = [(index, axis) for axis, index in enumerate(given) if index is not None]
-    if len(found) != 1 or value_of(found[0][0]).dtype not in (torch.int32, torch.int64):
-        raise Unsupported("it has several indices, or a mask")
-    return found[0]
+        return {call.axis() if "dim" in call.arguments else 0: given}
+    found = {axis: index for axis, index in enumerate(given) if index is not None}
+    if any(value_of(index).dtype not in (torch.int32, torch.int64) for index in found.values()):
+        raise Unsupported("it has a mask as an index")
+    if max(found) - min(found) >= len(found):
+        raise Unsupported("it has a slice between its indices")
+    return found
 
 
-def indices_of(call: Call) -> tuple[Node, Any] | None:
-    """The operator's tensor of indices if it has one, and the extent that they must stay below."""
+def indices_of(call: Call) -> list[tuple[Node, Any]]:
+    """The operator's tensors of indices, each with the extent that it must stay below."""
     if not call["indices"] and not is_tensor(call["index"]):
-        return None
-    index, axis = _index_and_axis(call)
-    return index, (*value_of(call[0]).shape, 1)[axis]
+        return []
+    extents = (*value_of(call[0]).shape, 1)
+    return [(index, extents[axis]) for axis, index in _indices_by_axis(call).items()]
 
 
-def _checked(call: Call, text: str, index: str, extent: str, wraps: bool = False) -> str:
-    """An index out of range stops PyTorch. A kernel cannot stop, and gives NaN in its place."""
+def _checked(call: Call, text: str, *bounds: tuple[str, str], wraps: bool = False) -> str:
+    """An index out of range stops PyTorch. A kernel cannot stop, and gives NaN in its place.
+
+    `bounds` has each index with its extent.
+    """
     if not call.result.dtype.is_floating_point:
         raise Unsupported("an index out of range could not show in its integers")
-    return f"where(({index} >= {f'-{extent}' if wraps else 0}) & ({index} < {extent}), {text}, nan)"
+    tests = [f"({i} >= {f'-{extent}' if wraps else 0}) & ({i} < {extent})" for i, extent in bounds]
+    return f"where({' & '.join(tests)}, {text}, nan)"
 
 
 def _trimmed(call: Call, x: Node, like: Node, but: int) -> str:
@@ -57,34 +66,50 @@ def _gather(call: Call) -> str:
     x, axis, index = call[0], call.axis(), call.read(call["index"], torch.int64)
     if 0 in (value_of(x).dim(), call.result.dim()):
         flat = f"take(reshape({call.read(x)}, (-1,)), {index}, 0)"
-        return _checked(call, flat, index, call.formula(value_of(x).numel()))
+        return _checked(call, flat, (index, call.formula(value_of(x).numel())))
     text = f"take_along_axis({_trimmed(call, x, call['index'], axis)}, {index}, {axis})"
-    return _checked(call, text, index, call.shape(x)[axis])
+    return _checked(call, text, (index, call.shape(x)[axis]))
 
 
 @elementwise(aten.embedding, aten.index)
 def _take(call: Call) -> str:
-    indices, axis = _index_and_axis(call)
-    x, index = call[0], call.read(indices, torch.int64)
-    spread = f"{index}[...{', None' * (value_of(x).dim() - axis - 1)}]"
-    text = f"take({call.read(x)}, {index}, {axis})"
-    return _checked(call, text, spread, call.shape(x)[axis], wraps="weight" not in call.arguments)
+    indices = {axis: call.read(x, torch.int64) for axis, x in _indices_by_axis(call).items()}
+    table, extents, first = call.read(call[0]), call.shape(call[0]), min(indices)
+    later = ", None" * (len(extents) - max(indices) - 1)
+    bounds = [(f"{index}[...{later}]", extents[axis]) for axis, index in indices.items()]
+    if len(indices) == 1:
+        text = f"take({table}, {indices[first]}, {first})"
+    else:
+        text = along(table, first, ", ".join(indices.values()))
+    return _checked(call, text, *bounds, wraps="weight" not in call.arguments)
+
+
+def _columns(text: str, axis: int, count: int) -> list[str]:
+    return [text] if count == 1 else [along(text, axis, f"{i}:{i + 1}") for i in range(count)]
 
 
 def _scatter(adds: bool, call: Call) -> str:
-    x, axis, index = call[0], call.axis(), call["index"]
+    """Each element of the result compares its position with all the indices of its row."""
+    x, axis, index, source = call[0], call.axis(), call["index"], call["src"]
     if call["reduce"] is not None:
         raise Unsupported(f"it combines with {call['reduce']}")
-    row = [*call.shape()[:axis], "1", *call.shape()[axis + 1 :]] if call.result.dim() else []
-    if call.shape(index) != row:
-        raise Unsupported("it does not write exactly one element of each row")
-    source = call["src"]
+    shape, own = call.shape(), call.shape(index)
+    count = own[axis] if own else "1"
+    if own != [count if i == axis else extent for i, extent in enumerate(shape)]:
+        raise Unsupported("it does not write to every row")
+    if not count.isdigit() or not 1 <= int(count) <= MOST_SCATTERED:
+        raise Unsupported(f"it writes {count} elements of each row, and not 1 to {MOST_SCATTERED}")
     new = call.read(call["value"]) if source is None else _trimmed(call, source, index, but=-1)
-    old, place = call.read(x), call.read(index, torch.int64)
-    if not row:
-        return _checked(call, f"{old} + {new}" if adds else new, place, "1")
-    text = f"where({_positions(call, axis)} == {place}, {f'{old} + ' * adds}{new}, {old})"
-    return _checked(call, text, place, call.shape()[axis])
+    text, places = call.read(x), _columns(call.read(index, torch.int64), axis, int(count))
+    if not own:
+        return _checked(call, f"{text} + {new}" if adds else new, (places[0], "1"))
+    values = [new] * len(places) if source is None else _columns(new, axis, len(places))
+    for place, value in zip(places, values, strict=True):
+        is_hit = f"{_positions(call, axis)} == {place}"
+        text = (
+            f"{text} + where({is_hit}, {value}, 0)" if adds else f"where({is_hit}, {value}, {text})"
+        )
+    return _checked(call, text, *((place, shape[axis]) for place in places))
 
 
 elementwise(aten.scatter)(partial(_scatter, False))
@@ -101,12 +126,15 @@ def _select_scatter(call: Call) -> str:
 
 @elementwise(aten.slice_scatter)
 def _slice_scatter(call: Call) -> str:
-    if call["step"] != 1:
-        raise Unsupported("it has a step")
     axis, old = call.axis(), call.read(call[0])
-    extent = call.result.shape[axis]
+    extent, count = call.result.shape[axis], value_of(call["src"]).shape[axis]
     start = from_front(call["start"] or 0, extent)
-    stop = start + value_of(call["src"]).shape[axis]
+    if (step := call.formula(call["step"])) != "1":
+        past = f"({_positions(call, axis)} - {call.formula(start)})"
+        is_inside = f"({past} >= 0) & ({past} < {call.formula(count)} * {step})"
+        new = f"take({call.read(call['src'])}, reshape({past}, (-1,)) // {step}, {axis})"
+        return f"where({is_inside} & ({past} % {step} == 0), {new}, {old})"
+    stop = start + count
     before = [along(old, axis, f":{call.formula(start)}")] * (call.formula(start) != "0")
     after = [along(old, axis, f"{call.formula(stop)}:")] * (call.formula(extent - stop) != "0")
     return f"concatenate({listed([*before, call.read(call['src']), *after])}, {axis})"

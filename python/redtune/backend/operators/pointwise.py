@@ -37,8 +37,8 @@ CONTINUOUS = {
 } | {
     getattr(aten, name): f"{name}({{}})"
     for name in (
-        "abs", "cos", "erf", "exp", "exp2", "expm1", "log", "log1p", "log2", "relu", "rsqrt",
-        "sigmoid", "sin", "sqrt", "square", "tanh",
+        "abs", "cos", "cosh", "erf", "exp", "exp2", "expm1", "log", "log1p", "log2", "relu",
+        "rsqrt", "sigmoid", "sin", "sinh", "sqrt", "square", "tanh",
     )
 }  # fmt: skip
 STEPPED = {

@@ -30,6 +30,9 @@ def _run(call: Call, start: Any, step: Any = 1) -> str:
     axis, step = call.axis(), value_of(step)
     if example_of(step) == 1 and call.shape() == call.shape(call[0]):
         return call.read(call[0])
+    if call.shape()[axis] == "1" and not call.shape(call[0])[axis].isdigit():
+        # A slice would have the extent min(D0, 1), and a formula over dims does not broadcast.
+        return along(call.read(call[0]), axis, f"{call.formula(start)}, None")
     stop = start + call.result.shape[axis] * step
     bounds = [start, stop] if call.formula(step) == "1" else [start, stop, step]
     return along(call.read(call[0]), axis, ":".join(map(call.formula, bounds)))
