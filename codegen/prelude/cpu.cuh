@@ -120,11 +120,13 @@ DEV i32 sum_in_warp(i32 x) {
   return x;
 }
 DEV bool any_in_warp(bool x) { return extreme_in_warp<true>(x); }
+DEV u32 ballot(bool x) { return sum_in_warp(u32(x) << threadIdx.x % 32); }
 
 DEV int count_up(int* count) {
   machine->check_access(count, 4);
   return (*count)++;
 }
+DEV int count_bits(u32 x) { return __builtin_popcount(x); }
 DEV int bit_width(u64 x) { return x == 0 ? 0 : 64 - __builtin_clzll(x); }
 
 DEV u32 take_ticket(u32* counter, u32 last) {

@@ -69,6 +69,7 @@ DEV void sync_block() { __syncthreads(); }
 DEV void leave_barriers() {}
 DEV void sync_warp() { __syncwarp(); }
 DEV bool any_in_warp(bool x) { return __any_sync(~0u, x); }
+DEV u32 ballot(bool x) { return __ballot_sync(~0u, x); }
 DEV u32 shuffle_xor(u32 mask, u32 word, int distance) {
   return __shfl_xor_sync(mask, word, distance);
 }
@@ -87,6 +88,7 @@ DEV i32 sum_in_warp(i32 x) {
 
 /// Adds one to a count in shared memory, and returns what it was.
 DEV int count_up(int* count) { return atomicAdd(count, 1); }
+DEV int count_bits(u32 x) { return __popc(x); }
 DEV int bit_width(u64 x) { return 64 - __clzll(x); }
 
 /// The counter's old value. It wraps to zero after `last`, so it needs no clearing.

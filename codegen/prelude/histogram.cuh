@@ -24,7 +24,7 @@ template <class T> struct Cut {
   int above = 0, reach = 0;
 };
 
-constexpr int floor_log2(int n) { return n > 1 ? 1 + floor_log2(n / 2) : 0; }
+DEV constexpr int floor_log2(int n) { return n > 1 ? 1 + floor_log2(n / 2) : 0; }
 
 /// Each of the row's threads looks after `PerLane` neighbouring bins.
 /// Its `values` are a function that shows a visitor each of the thread's own.
@@ -35,10 +35,14 @@ template <class Team, int PerLane, int HalfBytes> struct Histogram {
 
   DEV int* own() const { return counts + Team::lane() * PerLane; }
 
-  /// Empties the bins, and spreads them over the values.
-  template <class T, class Values> DEV Bins<T, kBits> span(const Values& values) {
+  DEV void clear() const {
     UNROLL for (int b = 0; b < PerLane; ++b)
       own()[b] = 0;
+  }
+
+  /// Empties the bins, and spreads them over the values.
+  template <class T, class Values> DEV Bins<T, kBits> span(const Values& values) {
+    clear();
     Array<T, 2> ends{{lowest<T>(), lowest<T>()}};
     values([&](T x) { ends = {{maximum(ends[0], T(~x)), maximum(ends[1], x)}}; });
     ends = threads.template fold<Extreme<true>>(ends);
@@ -58,16 +62,20 @@ template <class Team, int PerLane, int HalfBytes> struct Histogram {
   }
 
   /// Narrows down on the `needed`th largest value, until at most `most` reach the cut or it is one
-  /// value wide. If there are too few values, none reach it.
-  template <class T, class Values> DEV Cut<T> cut(const Values& values, int needed, int most) {
+  /// value wide. If there are too few values, none reach it. Unless they `MayTie`, they differ.
+  template <class T, bool MayTie, class Values>
+  DEV Cut<T> cut(const Values& values, int needed, int most) {
     Bins<T, kBits> bins = span<T>(values);
     Cut<T> found{lowest<T>()};
     int* const shown = counts + kBins;
     NO_UNROLL for (bool goes_on = true; threads.any(goes_on);) {
-      if (goes_on)
-        values([&](T x) {
-          if (bins.hold(x)) count_up(counts + bins.of(x));
-        });
+      const auto in_bins = [&](auto visit) {
+        if (goes_on)
+          values([&](T x) {
+            if (bins.hold(x)) visit(x);
+          });
+      };
+      in_bins([&](T x) { count_up(counts + bins.of(x)); });
       const auto start = starts();
       const int short_of = needed - found.above;
       UNROLL for (int b = 0; b < PerLane; ++b) {
@@ -75,13 +83,19 @@ template <class Team, int PerLane, int HalfBytes> struct Histogram {
         if (start[b] < short_of && short_of <= start[b + 1])
           shown[0] = Team::lane() * PerLane + b, shown[1] = start[b], shown[2] = start[b + 1];
       }
-      if (Team::lane() == Team::kLanes - 1) shown[3] = start[PerLane] >= short_of;
+      if (Team::lane() == Team::kLanes - 1) shown[3] = start[PerLane];
       threads.sync();
-      if (!(goes_on &= shown[3] != 0)) continue;
-      const bool finest = bins.shift == 0;
-      bins = bins.within(shown[0]);
-      found = {bins.low, found.above + shown[1], found.above + shown[2]};
-      goes_on = found.reach > most && !finest;
+      if ((goes_on &= shown[3] >= short_of)) {
+        bins = bins.within(shown[0]);
+        found = {bins.low, found.above + shown[1], found.above + shown[2]};
+        goes_on = found.reach > most && bins.low < bins.high;
+      }
+      // A bin with most of the values may well have just one, such as a mask's. Its true ends show
+      // that at once, where further rounds would take `kBits` at a time.
+      if (MayTie && threads.any(goes_on && 2 * (shown[2] - shown[1]) > shown[3])) {
+        const Bins<T, kBits> tight = span<T>(in_bins);
+        if (goes_on) bins = tight, found.low = tight.low, goes_on = tight.low < tight.high;
+      }
     }
     return found;
   }

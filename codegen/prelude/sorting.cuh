@@ -66,61 +66,93 @@ DEV void sort_by_counting(Item* list, int used, const Threads& threads) {
   own.move_to_front(list, threads);
 }
 
-/// Bitonic, and so as slow on any data. The list has room for `Size` entries, a power of two.
-template <class Team, int Size, class Item, class Threads>
-DEV void sort_by_network(Item* list, int used, const Threads& threads) {
-  NO_UNROLL for (int n = used + Team::lane(); n < Size; n += Team::kLanes)
-    list[n] = Item{};
-  threads.sync();
-  NO_UNROLL for (int size = 2; size <= Size; size *= 2) {
-    NO_UNROLL for (int distance = size / 2; distance > 0; distance /= 2) {
-      NO_UNROLL for (int pair = Team::lane(); pair < Size / 2; pair += Team::kLanes) {
-        const int n = 2 * pair - (pair & (distance - 1));
-        const Item a = list[n], b = list[n + distance];
-        if (b.beats(a) == ((n & size) == 0)) list[n] = b, list[n + distance] = a;
-      }
-      threads.sync();
-    }
-  }
-}
+/// Entries go to the places of their bins, and are ranked by counting within those. `bin_of` never
+/// gives a better entry a later bin.
+template <class Team, int Count, int Most, class Item, class Counter> struct BinSort {
+  static constexpr int kSlots = (Most + Team::kLanes - 1) / Team::kLanes;
+  Item* list;
+  int used;
+  Counter& histogram;
+  Ranks<Item, Count, kSlots> own;
+  int arrival[kSlots];
 
-/// Entries go to the places of their keys' bins, and are ranked by counting within those. If ties
-/// or outliers crowd a bin, it changes nothing and returns false.
-template <class Team, int Count, int Most, class K, class I, class Counter>
-DEV bool sort_by_bins(Entry<K, I>* list, int used, Counter& histogram) {
-  constexpr int kCrowd = 256, kSlots = (Most + Team::kLanes - 1) / Team::kLanes;
-  const auto each = [&](auto visit) {
+  DEV BinSort(Item* list, int used, Counter& histogram)
+      : list(list), used(used), histogram(histogram) {
+    each([&](int s, int n) { own.item[s] = list[n]; });
+  }
+
+  template <class Visit> DEV void each(Visit visit) const {
     UNROLL for (int s = 0; s < kSlots; ++s)
       if (const int n = s * Team::kLanes + Team::lane(); n < used) visit(s, n);
-  };
-  Ranks<Entry<K, I>, Count, kSlots> own;
-  each([&](int s, int n) { own.item[s] = list[n]; });
-  const auto bins = histogram.template span<K>(
-      [&](auto visit) { each([&](int s, int) { visit(own.item[s].key); }); });
-  int* const start = histogram.counts;
-  int arrival[kSlots];
-  Array<int, 1> latest{};
-  each([&](int s, int) {
-    latest[0] = maximum(latest[0], arrival[s] = count_up(start + bins.of(own.item[s].key)));
-  });
-  const auto starts = histogram.starts();
-  UNROLL for (int b = 0; b < starts.kSize - 1; ++b)
-    histogram.own()[b] = starts[b];
-  if (Team::lane() == 0) start[Counter::kBins] = used;
-  auto& threads = histogram.threads;
-  if (threads.any(threads.template fold<Extreme<true>>(latest)[0] >= kCrowd)) return false;
+  }
 
-  each([&](int s, int) { list[start[bins.of(own.item[s].key)] + arrival[s]] = own.item[s]; });
-  threads.sync();
-  each([&](int s, int n) {
-    const int bin = bins.of((own.item[s] = list[n]).key), begin = start[bin];
-    const int end = begin < Count ? start[bin + 1] : begin;
-    own.rank[s] = begin;
-    UNROLL_BY_4 for (int other = begin; other < end; ++other) own.rank[s] +=
-        list[other].beats(own.item[s]);
-  });
-  own.move_to_front(list, threads);
-  return true;
+  /// Finds where the bins, which must be empty, begin. Returns the size of the fullest.
+  template <class BinOf> DEV int deal(BinOf bin_of) {
+    Array<int, 1> latest{};
+    each([&](int s, int) {
+      latest[0] = maximum(latest[0], arrival[s] = count_up(histogram.counts + bin_of(own.item[s])));
+    });
+    const auto starts = histogram.starts();
+    UNROLL for (int b = 0; b < starts.kSize - 1; ++b)
+      histogram.own()[b] = starts[b];
+    if (Team::lane() == 0) histogram.counts[Counter::kBins] = used;
+    return histogram.threads.template fold<Extreme<true>>(latest)[0] + 1;
+  }
+
+  template <class BinOf> DEV void finish(BinOf bin_of) {
+    const int* const start = histogram.counts;
+    each([&](int s, int) { list[start[bin_of(own.item[s])] + arrival[s]] = own.item[s]; });
+    histogram.threads.sync();
+    each([&](int s, int n) {
+      const int bin = bin_of(own.item[s] = list[n]), begin = start[bin];
+      const int end = begin < Count ? start[bin + 1] : begin;
+      own.rank[s] = begin;
+      UNROLL_BY_4 for (int other = begin; other < end; ++other) own.rank[s] +=
+          list[other].beats(own.item[s]);
+    });
+    own.move_to_front(list, histogram.threads);
+  }
+};
+
+/// Bins that end at sorted samples of the entries, and so fill evenly whatever the keys. The
+/// samples lie behind the list. It is seldom needed, and compiled once.
+template <class Team, int Count, int Most, int Room, class Item, class Counter>
+OUT_OF_LINE void sort_by_samples(Item* list, int used, Counter histogram) {
+  constexpr int kSamples = (1 << floor_log2(Most)) / 16;
+  static_assert(Most + kSamples <= Room && kSamples <= Counter::kBins);
+  Item* const samples = list + Most;
+  histogram.clear();
+  // One from each stretch, at places that step by the golden ratio so as to follow no period.
+  NO_UNROLL for (int s = Team::lane(); s < kSamples; s += Team::kLanes)
+    samples[s] = list[(s * 256 + s * 157 % 256) * used / (kSamples * 256)];
+  histogram.threads.sync();
+  sort_by_counting<Team, kSamples, kSamples>(samples, kSamples, histogram.threads);
+
+  const auto bin_of = [&](const Item& item) {
+    int bin = 0;
+    NO_UNROLL for (int step = kSamples / 2; step > 0; step /= 2)
+      if (!item.beats(samples[bin + step])) bin += step;
+    return bin;
+  };
+  BinSort<Team, Count, Most, Item, Counter> sort(list, used, histogram);
+  sort.deal(bin_of);
+  sort.finish(bin_of);
+}
+
+/// Bins of equal width, unless ties or outliers crowd one of those.
+template <class Team, int Count, int Most, int Room, class K, class I, class Counter>
+DEV void sort_by_bins(Entry<K, I>* list, int used, Counter& histogram) {
+  constexpr int kCrowd = 256;
+  BinSort<Team, Count, Most, Entry<K, I>, Counter> sort(list, used, histogram);
+  const auto bins = histogram.template span<K>(
+      [&](auto visit) { sort.each([&](int s, int) { visit(sort.own.item[s].key); }); });
+  const auto bin_of = [&](const Entry<K, I>& item) { return bins.of(item.key); };
+  const int fullest = sort.deal(bin_of);
+  if constexpr (Most > kCrowd) {
+    if (histogram.threads.any(fullest > kCrowd))
+      return sort_by_samples<Team, Count, Most, Room>(list, used, histogram);
+  }
+  sort.finish(bin_of);
 }
 
 }  // namespace rt

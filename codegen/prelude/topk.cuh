@@ -125,8 +125,7 @@ struct TopK {
     else threads().sync();
     if constexpr (Count * Count <= 32 * Team::kLanes)
       sort_by_counting<Team, Count, kMost>(list, used, threads());
-    else if (!sort_by_bins<Team, Count, kMost>(list, used, histogram))
-      sort_by_network<Team, 2 << floor_log2(kMost - 1)>(list, used, threads());
+    else sort_by_bins<Team, Count, kMost, Room>(list, used, histogram);
   }
 
   /// Raises the bound by the maxima of groups of vectors. Some of the tile's `items` settle ties.
@@ -139,7 +138,15 @@ struct TopK {
       group = u < groups.kSize ? tops[u] : maximum(group, tops[u]);
     }
     if constexpr (kOneALane) {
-      raise_bound({nth_across_lanes<Team::kLanes, Count>(groups[0])});
+      // Fewer ties than this are common in 16-bit data, and cheaper to list than to settle.
+      constexpr int kManyTies = 4;
+      const K key = nth_across_lanes<Team::kLanes, Count>(groups[0]);
+      if (threads().any(lanes_where(groups[0] == key) >= kManyTies)) {
+        const int above = lanes_where(groups[0] > key);
+        raise_bound(among_ties(items, key, above, Count + Count / 4 + 2));
+      } else {
+        raise_bound({key});
+      }
     } else {
       const auto maxima = [&](auto visit) {
         UNROLL for (int g = 0; g < groups.kSize; ++g)
@@ -153,19 +160,27 @@ struct TopK {
   /// indices of those `ties` that have the same key decide.
   template <class Keys, class Ties>
   DEV void narrow_down(const Keys& keys, const Ties& ties, int most) {
-    const Cut<K> by_key = histogram.template cut<K>(keys, Count, most);
-    Item found{by_key.low};
-    if (threads().any(by_key.reach > most)) {
-      const auto indices = [&](auto visit) {
-        ties([&](const Item& item) {
-          if (item.key == by_key.low && item.beats({})) visit(I(-item.index));
-        });
-      };
-      const Cut<I> by_index =
-          histogram.template cut<I>(indices, Count - by_key.above, most - by_key.above);
-      if (by_key.reach > most && by_index.reach > 0) found.index = 1 - by_index.low;
-    }
-    raise_bound(found);
+    const Cut<K> cut = histogram.template cut<K, true>(keys, Count, most);
+    raise_bound(threads().any(cut.reach > most) ? among_ties(ties, cut.low, cut.above, most)
+                                                : Item{cut.low});
+  }
+
+  /// A bound with this `key`, which at least `above` elements exceed. So many of the `items` that
+  /// tie with it win by their indices that they bring this number to between `Count` and `most`.
+  template <class Items> DEV Item among_ties(const Items& items, K key, int above, int most) {
+    const auto indices = [&](auto visit) {
+      items([&](const Item& item) {
+        if (item.key == key && item.beats({})) visit(I(-item.index));
+      });
+    };
+    const Cut<I> cut = histogram.template cut<I, false>(indices, Count - above, most - above);
+    return cut.reach > 0 ? Item{key, 1 - cut.low} : Item{key};
+  }
+
+  /// For a row within one warp.
+  static DEV int lanes_where(bool holds) {
+    const int first = threadIdx.x % 32 - Team::lane();
+    return count_bits(ballot(holds) >> first << (32 - Team::kLanes));
   }
 
   template <class Items> static DEV auto keys_of(const Items& items) {

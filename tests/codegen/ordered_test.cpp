@@ -18,6 +18,14 @@ Numbers counting(size_t count, double first = 0) {
   return numbers;
 }
 
+Numbers best_places(const Numbers& row, size_t count) {
+  Numbers places = counting(row.size());
+  std::ranges::stable_sort(places, std::greater<>(),
+                           [&](double i) { return row[static_cast<size_t>(i)]; });
+  places.resize(count);
+  return places;
+}
+
 size_t usual_kernels(const Workload& w) { return space_of(w).usual().schedule.kernels.size(); }
 
 TEST(Fusing, TopKTakesInWhatComesBeforeAndAfterIt) {
@@ -119,16 +127,31 @@ TEST_P(Ordered, ALongListIsSortedWhetherOrNotItsKeysCrowd) {
   for (const size_t kinds : {6000, 60, 3}) {
     Numbers row;
     for (size_t i = 0; i < kLength; ++i) row.push_back(static_cast<double>(i * 4801 % kinds));
-    Numbers places = counting(kLength);
-    std::ranges::stable_sort(places, std::greater<>(),
-                             [&](double i) { return row[static_cast<size_t>(i)]; });
-    rows.insert(rows.end(), row.begin(), row.end());
-    wanted.insert(wanted.end(), places.begin(), places.begin() + kCount);
+    std::ranges::copy(best_places(row, kCount), std::back_inserter(wanted));
+    std::ranges::copy(row, std::back_inserter(rows));
   }
   for (const char* combine : {"none", "second_kernel"}) {
     const Config config = {
         {"grid_combine", combine}, {"tree_reduce_num", 128}, {"reduce_inner_num", 2}};
     EXPECT_EQ(rig().run(w, {{"x", rows}}, config).at("y"), wanted) << combine;
+  }
+}
+
+TEST_P(Ordered, RowsInOneWarpSettleTheirOwnTies) {
+  constexpr size_t kLength = 128;
+  const Workload w = workload("x: f32[8, 128]", "y = topk(x, 8).indices");
+  Numbers rows;
+  Numbers wanted;
+  for (const size_t kinds : {128, 1, 2, 5, 128, 20, 43, 3}) {
+    Numbers row;
+    for (size_t i = 0; i < kLength; ++i) row.push_back(static_cast<double>(i * 37 % kinds));
+    row[kinds % kLength] = 200;
+    std::ranges::copy(best_places(row, 8), std::back_inserter(wanted));
+    std::ranges::copy(row, std::back_inserter(rows));
+  }
+  for (const i64 lanes : {8, 16, 32}) {
+    const Config config = {{"tree_reduce_num", lanes}, {"top_rounds", "no"}};
+    EXPECT_EQ(rig().run(w, {{"x", rows}}, config).at("y"), wanted) << lanes;
   }
 }
 
