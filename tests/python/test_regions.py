@@ -6,6 +6,7 @@ import pytest
 from torch_rig import torch
 
 from redtune.backend.inductor import find_workloads
+from redtune.backend.rival import _module_of
 from redtune.backend.store import Times
 from redtune.backend.verdicts import objection
 
@@ -117,3 +118,12 @@ def test_no_region_stores_a_value_that_inductor_needs_for_its_inputs():
 
     first, _ = workloads_of(late, *[(8, 8)] * 4)
     assert not any(user in first.inputs for node in first.outputs for user in node.users)
+
+
+def test_inductors_side_of_a_contest_counts_negative_indices_from_the_end():
+    def last(x):
+        return x[torch.arange(4) - 2].sum(1)
+
+    (workload,) = workloads_of(last, (4, 3))
+    x = torch.randn(4, 3)
+    torch.testing.assert_close(_module_of(workload)(x)[0], last(x))

@@ -39,9 +39,9 @@ def empty_inputs(workload: Workload) -> list[Any]:
     return [allocate(each, dims, value_of(node).device) for node, each in workload.inputs.items()]
 
 
-def _clamped(graph: torch.fx.Graph, index: Node, like: Any, extent: int) -> Node:
+def _clamped(graph: torch.fx.Graph, index: Node, like: Any, low: int, high: int) -> Node:
     options = {"dtype": like.dtype, "device": like.device}
-    for clamp, bound in (aten.minimum.default, extent - 1), (aten.maximum.default, 0):
+    for clamp, bound in (aten.minimum.default, high), (aten.maximum.default, low):
         constant = graph.call_function(aten.full.default, ([], bound), options)
         index = graph.call_function(clamp, (index, constant))
     return index
@@ -54,8 +54,11 @@ def _copy_operator(node: Node, graph: torch.fx.Graph, copies: dict[Node, Node]) 
         given = {
             x: copies[x] if is_tensor(x) else value_of(x).node.hint for x in call.all_input_nodes
         }
-        for index, extent in indexing.indices_of(Call(node, Scope())):
-            given[index] = _clamped(graph, given[index], value_of(index), example_of(extent))
+        use = Call(node, Scope())
+        for index, extent in indexing.indices_of(use):
+            high = example_of(extent) - 1
+            low = -high - 1 if indexing.wraps(use) else 0
+            given[index] = _clamped(graph, given[index], value_of(index), low, high)
         arguments = torch.fx.node.map_arg((call.args, call.kwargs), given.__getitem__)
         copies[call] = graph.call_function(call.target, *arguments)
     if call is not node:

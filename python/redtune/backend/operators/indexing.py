@@ -36,14 +36,19 @@ def indices_of(call: Call) -> list[tuple[Node, Any]]:
     return [(index, extents[axis]) for axis, index in _indices_by_axis(call).items()]
 
 
-def _checked(call: Call, text: str, *bounds: tuple[str, str], wraps: bool = False) -> str:
+def wraps(call: Call) -> bool:
+    """Whether a negative index counts from the end, as it does only in `x[ids]`."""
+    return isinstance(call["indices"], list | tuple)
+
+
+def _checked(call: Call, text: str, *bounds: tuple[str, str]) -> str:
     """An index out of range stops PyTorch. A kernel cannot stop, and gives NaN in its place.
 
     `bounds` has each index with its extent.
     """
     if not call.result.dtype.is_floating_point:
         raise Unsupported("an index out of range could not show in its integers")
-    tests = [f"({i} >= {f'-{extent}' if wraps else 0}) & ({i} < {extent})" for i, extent in bounds]
+    tests = [f"({i} >= {f'-{n}' if wraps(call) else 0}) & ({i} < {n})" for i, n in bounds]
     return f"where({' & '.join(tests)}, {text}, nan)"
 
 
@@ -81,7 +86,7 @@ def _take(call: Call) -> str:
         text = f"take({table}, {indices[first]}, {first})"
     else:
         text = along(table, first, ", ".join(indices.values()))
-    return _checked(call, text, *bounds, wraps="weight" not in call.arguments)
+    return _checked(call, text, *bounds)
 
 
 def _columns(text: str, axis: int, count: int) -> list[str]:
