@@ -23,6 +23,8 @@ def jit(function: Any = None, /, **options: Any) -> Any:
     An operator that redtune cannot take raises an InputError that names it.
     """
     import torch  # noqa: PLC0415 - PyTorch is optional.
+    from torch.autograd import forward_ad  # noqa: PLC0415
+    from torch.utils._pytree import tree_any  # noqa: PLC0415
 
     from redtune.backend import check_torch_version  # noqa: PLC0415
     from redtune.backend.options import read_options  # noqa: PLC0415
@@ -40,10 +42,16 @@ def jit(function: Any = None, /, **options: Any) -> Any:
         specialize_int=True,
     )
 
+    def has_tangent(x: object) -> bool:
+        """A compiled function would drop it without a word."""
+        return isinstance(x, torch.Tensor) and forward_ad.unpack_dual(x).tangent is not None
+
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         if torch.compiler.is_compiling():
             return function(*arguments, **keywords)
+        if forward_ad._current_level >= 0 and tree_any(has_tangent, (arguments, keywords)):
+            raise InputError("redtune.jit cannot take a dual tensor: it has no forward-mode AD")
         restore = configure()
         try:
             return compiled(*arguments, **keywords)

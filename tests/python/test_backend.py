@@ -186,3 +186,12 @@ def test_a_convolution_with_one_stride_for_both_axes_adds_its_bias_to_the_channe
 
     inputs = torch.randn(2, 3, 4, 4), torch.randn(4, 3, 1, 1), torch.randn(4)
     assert_agree(compiler(convolve), convolve, *inputs)
+
+
+def test_narrow_results_are_rounded_as_in_eager_with_emulate_precision_casts(compiler):
+    def chain(x, w):
+        return ((x * w + x) * x - w).sum(1, dtype=torch.float32)
+
+    x, w = torch.randn(3, 50).bfloat16(), torch.randn(50).bfloat16()
+    assert_agree(compiler(chain, emulate_precision_casts=True), chain, x, w)
+    assert compiler.report["reductions_taken"] == 1

@@ -115,3 +115,9 @@ def test_the_gradients_of_top_k_and_of_a_stepped_slice_are_taken(compiler):
 
     ids = torch.tensor([[2, 2], [0, 6]])
     assert_agree(redtune.jit(route, **compiler.options), route, leaf(2, 7), ids)
+
+
+def test_a_tangent_is_refused_and_not_dropped(compiler):
+    forward_ad, x = torch.autograd.forward_ad, torch.randn(4)
+    with forward_ad.dual_level(), pytest.raises(redtune.InputError, match="forward-mode"):
+        redtune.jit(lambda x: x.sum(), **compiler.options)(forward_ad.make_dual(x, x))

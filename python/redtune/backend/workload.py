@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch._inductor import config
 
 from redtune import _core
 from redtune.backend.dims import Dims, evaluate
@@ -167,7 +168,11 @@ class _Printer:
         else:
             scope.names[node] = f"v{len(scope.names) - len(self._workload.inputs)}"
             is_copy = kind is Kind.VIEW and self._survey.sources(node)[0] not in scope.unrounded
-            scope.unrounded |= {node} if is_narrow and not is_copy and not _is_cast(node) else set()
+            if is_narrow and not is_copy and not _is_cast(node):
+                if config.emulate_precision_casts:
+                    text = f"{type_name(dtype)}({text})"
+                else:
+                    scope.unrounded.add(node)
         return [f"{scope.names[node]} = {text}"]
 
     def _output(self, node: Node, overwritable: Collection[Node]) -> str | dict[str, Any]:
