@@ -195,3 +195,11 @@ def test_narrow_results_are_rounded_as_in_eager_with_emulate_precision_casts(com
     x, w = torch.randn(3, 50).bfloat16(), torch.randn(50).bfloat16()
     assert_agree(compiler(chain, emulate_precision_casts=True), chain, x, w)
     assert compiler.report["reductions_taken"] == 1
+
+
+def test_an_output_is_loaded_where_its_write_is_unseen_as_in_a_score_mod(compiler, monkeypatch):
+    def total(x):
+        return x.sum(1).lgamma()
+
+    monkeypatch.setattr("torch._inductor.graph.GraphLowering.mark_buffer_mutated", lambda *_: None)
+    assert_agree(compiler(total, fx_graph_cache=False), total, torch.rand(3, 4))

@@ -118,6 +118,9 @@ def _lower(given: list[Any], sizes: list[Any], device: Any, text: str) -> list[A
         if tensor.replaces is None:
             shape, strides = _expressions(tensor.shape, dims), _expressions(tensor.strides, dims)
             empty = lowering.empty_strided(shape, strides, dtype=dtype_of(tensor), device=device)
+            # A subgraph, such as flex attention's score_mod, does not see that the launch writes
+            # this buffer, and would inline the constant that stands for its empty content.
+            empty.data.data._force_realize = True
             outputs.append(empty)
         elif inputs[tensor.replaces].get_name() == given[tensor.replaces].get_name():
             outputs.append(given[tensor.replaces])  # Inductor then drops the copy onto itself.
