@@ -198,13 +198,14 @@ void write_stash_from_registers(KernelContext& context, const std::vector<ValueI
   }
 }
 
-VectorStore::VectorStore(KernelContext& context, const Store& store, const TileSpan& span)
+VectorStore::VectorStore(KernelContext& context, const Store& store, const TileSpan& span, i64 part)
     : context_(context),
       store_(store),
       span_(span),
       access_(context.access(store.buffer, store.index[0], span)),
       value_(store.value),
-      name_("to_" + context.module.name_of(store.buffer)) {
+      name_(fmt::format("to{}_{}", part > 0 ? std::to_string(part) : "",
+                        context.module.name_of(store.buffer))) {
   const Value& value = context.schedule.values[value_];
   const bool narrows = value.kind == Value::Kind::Compute && value.op == Op::Cast &&
                        is_narrow(value.type) &&

@@ -38,7 +38,8 @@ void write_stash_from_registers(KernelContext& context, const std::vector<ValueI
 class VectorStore {
  public:
   /// Declares the vector.
-  VectorStore(KernelContext& context, const Store& store, const TileSpan& span);
+  /// `part` tells apart the stores of one buffer that are under way together.
+  VectorStore(KernelContext& context, const Store& store, const TileSpan& span, i64 part = 0);
 
   /// What to compute for each element. A final narrowing cast is left to the store, which rounds
   /// pairs.

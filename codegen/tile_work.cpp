@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "codegen/prelude_names.h"
@@ -188,8 +189,9 @@ class TileWriter {
   void write_vector() {
     std::vector<VectorStore> stores;
     std::vector<ValueId> roots(collected_.begin(), collected_.end());
+    std::map<BufferId, i64> parts;
     for (const Store& store : sweep_.stores)
-      roots.push_back(stores.emplace_back(context_, store, span_).value());
+      roots.push_back(stores.emplace_back(context_, store, span_, parts[store.buffer]++).value());
     for (const ValueId id : columns_)
       roots.insert(roots.end(), values_[id].operands.begin(), values_[id].operands.end());
     {

@@ -206,7 +206,8 @@ class WorkloadBuilder {
       throw InputError("\"in_place\" names \"{}\", which is not an output", output_name);
     if (input == nullptr || input->by_value)
       throw InputError("\"in_place\" names \"{}\", which is not an input tensor", input_name);
-    if (input->type != output->type || input->shape != output->shape) {
+    const auto equate = [&](const Expr& a, const Expr& b) { return tensors_.equate(a, b); };
+    if (input->type != output->type || !std::ranges::equal(input->shape, output->shape, equate)) {
       throw InputError(
           "the output \"{}\" is {}, so it cannot take the place of \"{}\", which is {}",
           output_name, signature_.describe(output->type, output->shape), input_name,
@@ -221,7 +222,11 @@ class WorkloadBuilder {
           "the output \"{}\" takes the place of \"{}\", so it cannot have other strides",
           output_name, input_name);
     require_no_overlap(*input);
+    NodeId& node =
+        workload_.program.outputs.at(output - &signature_.arguments[signature_.input_count()]);
+    if (output->shape != input->shape) node = tensors_.broadcast_to(node, input->shape);
     output->in_place_of = index;
+    output->shape = input->shape;
     output->strides = input->strides;
     output->offset = input->offset;
   }

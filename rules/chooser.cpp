@@ -59,7 +59,12 @@ std::string Chooser::option(const std::string& name, const std::vector<Option>& 
   for (const Option& option : options) {
     if (option.objection.empty()) legal.emplace_back(option.name);
   }
-  if (legal.empty()) throw Refusal("no choice of {} fits: {}", name, options.back().objection);
+  if (legal.empty()) {
+    std::vector<std::string> objections;
+    for (const Option& option : options)
+      objections.push_back(option.name + ": " + option.objection);
+    throw Refusal("no choice of {} fits ({})", name, fmt::join(objections, "; "));
+  }
   std::string answer = std::get<std::string>(
       ask(name, legal, std::ranges::count(legal, Choice(usual)) > 0 ? usual : legal[0]));
   const auto found = std::ranges::find(options, answer, &Option::name);

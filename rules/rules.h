@@ -45,6 +45,9 @@ void weigh_running_maximum(Schedule& schedule, Chooser& choose);
 /// Finds a long row's best among only those of its chunks that have the best maxima.
 void top_by_chunks(Schedule& schedule, Chooser& choose);
 
+/// Gives one thread a whole short axis, along which an in-place output takes from its neighbours.
+void unroll_in_place(Schedule& schedule, Chooser& choose);
+
 /// Sends an in-place output through a temporary, unless every read surely precedes its write.
 void protect_in_place(Schedule& schedule, Chooser& choose);
 

@@ -37,9 +37,11 @@ void verify_kernel(const Schedule& schedule, const Kernel& kernel, Written& writ
   }
   for (const Store& store : kernel.stores) {
     check(store.index);
-    const auto [earlier, is_first] = written.emplace(store.buffer, store.only_if.has_value());
-    ensure(is_first || (earlier->second && store.only_if), "a buffer is written twice");
+    const auto earlier = written.find(store.buffer);
+    ensure(earlier == written.end() || (earlier->second && store.only_if),
+           "two kernels write one buffer");
   }
+  for (const Store& store : kernel.stores) written.emplace(store.buffer, store.only_if.has_value());
 }
 
 }  // namespace

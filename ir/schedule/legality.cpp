@@ -15,6 +15,12 @@ bool has_one_run_a_thread(const Schedule& schedule, const Kernel& kernel) {
          });
 }
 
+bool stores_a_buffer_in_parts(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.stores, [&](const Store& store) {
+    return std::ranges::count(kernel.stores, store.buffer, &Store::buffer) > 1;
+  });
+}
+
 size_t scan_count(const Dataflow& flow) {
   size_t count = 0;
   for (const Sweep& sweep : flow.sweeps()) count += sweep.scans.size();
@@ -43,6 +49,8 @@ std::string illegality(const Schedule& schedule, const Kernel& kernel, const Dat
 
   const std::pair<bool, const char*> conflicts[] = {
       {flat && own_layout, "the rows already have a layout of their own"},
+      {(flat || crossed) && stores_a_buffer_in_parts(kernel),
+       "a buffer has one tile in shared memory"},
       {kernel.is_peeled() && kernel.needs_whole_vectors(), "the rows cannot be peeled"},
       {split && (flat || resident), "a block must own its rows"},
       {cluster && schedule.target->max_cluster < 2, "the target has no clusters"},

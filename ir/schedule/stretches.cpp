@@ -51,7 +51,9 @@ JointLayout joint_layout(const Schedule& schedule, std::span<const Kernel> kerne
         continue;
       const i64 size = size_of(schedule.buffers[store.buffer].type);
       const std::optional<i64> elements = elements_of_block(schedule, kernel, store.buffer);
-      if (!elements || *elements > (kMostBytes - layout.bytes) / size) continue;
+      if (!elements || layout.temporaries.contains(store.buffer) ||
+          *elements > (kMostBytes - layout.bytes) / size)
+        continue;
       layout.temporaries[store.buffer] = {layout.bytes, *elements};
       // A stretch may begin anywhere in a vector.
       layout.bytes += round_up(*elements * size, kVectorBytes) + kVectorBytes;

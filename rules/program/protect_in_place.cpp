@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ir/schedule/dataflow.h"
+#include "rules/program/in_place.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
 
@@ -20,17 +21,8 @@ bool is_read_at(const Schedule& schedule, ValueId id, const Store& store) {
   return schedule.offset(load.buffer, load.index) == schedule.offset(store.buffer, store.index);
 }
 
-/// Whether the kernel reads each element of `input` only in the thread that then replaces it.
-bool is_own_element(const Schedule& schedule, const Kernel& kernel, const Store& store,
-                    BufferId input) {
-  const bool each =
-      store.level == Level::Element || schedule.values_of(kernel, Kind::Reduce).empty();
-  return std::ranges::all_of(loads_of(schedule, kernel, input),
-                             [&](ValueId id) { return each && is_read_at(schedule, id, store); });
-}
-
-/// The same for the result of a row or a column, such as a running mean. Other threads may load it
-/// too, but must have no use for it.
+/// As replaces_own_elements, for the result of a row or a column, such as a running mean. Other
+/// threads may load it too, but must have no use for it.
 bool is_own_result(const Schedule& schedule, const Kernel& kernel, const Store& store,
                    BufferId input) {
   if (is_in_sweep(store.level)) return false;
@@ -91,10 +83,8 @@ size_t protect(Schedule& schedule, bool sparing) {
       if (!schedule.is_in_place(store.buffer)) continue;
       const Argument& output = *schedule.argument(store.buffer);
       const BufferId input = output.in_place_of;
-      if (std::ranges::none_of(
-              std::span(schedule.kernels).subspan(k + 1),
-              [&](const Kernel& later) { return reads(schedule, later, input); })) {
-        if (is_own_element(schedule, kernel, store, input) ||
+      if (!is_read_after(schedule, k, input)) {
+        if (replaces_own_elements(schedule, kernel, store) ||
             (sparing && is_own_result(schedule, kernel, store, input)))
           continue;
         if (std::optional<Kernel> picker =
@@ -113,6 +103,23 @@ size_t protect(Schedule& schedule, bool sparing) {
 }
 
 }  // namespace
+
+bool is_read_after(const Schedule& schedule, size_t k, BufferId input) {
+  return std::ranges::any_of(std::span(schedule.kernels).subspan(k + 1),
+                             [&](const Kernel& later) { return reads(schedule, later, input); });
+}
+
+bool replaces_own_elements(const Schedule& schedule, const Kernel& kernel, const Store& store) {
+  const bool each =
+      store.level == Level::Element || schedule.values_of(kernel, Kind::Reduce).empty();
+  const auto is_own = [&](ValueId load) {
+    return each && std::ranges::any_of(kernel.stores, [&](const Store& own) {
+             return own.buffer == store.buffer && is_read_at(schedule, load, own);
+           });
+  };
+  return std::ranges::all_of(
+      loads_of(schedule, kernel, schedule.argument(store.buffer)->in_place_of), is_own);
+}
 
 void protect_in_place(Schedule& schedule, Chooser& choose) {
   Schedule spared = schedule;

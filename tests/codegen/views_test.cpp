@@ -65,5 +65,26 @@ TEST_P(Views, NoPieceIsReadWhileItIsEmpty) {
     EXPECT_EQ(rig().check(w, code.plan, binary, point), "") << w.signature.describe(point);
 }
 
+TEST_P(Views, AShiftAlongADimMayBeInPlace) {
+  const Workload w = workload("x: f32[M, 4]; z: f32[1, 4]", "y = cat([z, x[:-1]])",
+                              R"("dims": {"M": [1, 9]}, "in_place": {"y": "x"})");
+  for (const i64 rows : {1, 9}) EXPECT_EQ(rig().check(w, Config{}, {rows}), "");
+}
+
+TEST_P(Views, NeighboursAlongAShortAxisAreReplacedWithoutACopy) {
+  for (const auto& [inputs, program] :
+       {std::pair("x: f32[40, 64]; c: f32[32]",
+                  "a, b = x.chunk(2, -1); y = cat([a * c - b, b * c + a], -1)"),
+        {"x: f32[40, 64]", "a, b = x[:, ::2], x[:, 1::2]; y = stack([-b, a], -1).flatten(1)"},
+        {"x: f32[40, 64]", "a, b = F.rms_norm(x, 64).chunk(2, -1); y = cat([-b, a], -1)"},
+        {"x: f32[300, 4]; z: f32[300, 1]",
+         "s = cat([x[:, 1:], z], 1); y = s - sum(s * s, 1, keepdims=True)"}}) {
+    const Workload w = workload(inputs, program, R"("in_place": {"y": "x"})");
+    const Candidate usual = space_of(w).usual();
+    EXPECT_EQ(usual.schedule.kernels.size(), 1) << program;
+    EXPECT_EQ(rig().check(w, usual.config), "") << program;
+  }
+}
+
 }  // namespace
 }  // namespace redtune::test

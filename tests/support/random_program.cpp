@@ -35,6 +35,7 @@ class ProgramMaker {
       if (chance(2)) add_line(pointwise());
     }
     if (chance(4)) outputs_.insert(any());
+    const std::string turned = chance(12) ? add_turned_halves() : "";
     if (chance(2) && add_line(last_line())) outputs_.insert(names_[names_.size() - 1 - chance(3)]);
     outputs_.insert(names_.back());
     std::erase_if(outputs_, [](const std::string& name) { return name[0] == 'x'; });
@@ -43,6 +44,7 @@ class ProgramMaker {
     for (const std::string& output : outputs_) {
       if (chance(2)) accept("in_place", {{output, "x0"}});
     }
+    if (!turned.empty()) accept("in_place", {{turned, "turning"}});
     if (!running_.empty()) accept("in_place", {{running_, "running"}});
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (chance(4)) give_strides(i);
@@ -371,6 +373,18 @@ class ProgramMaker {
     if (!running_.empty() || !add_line(fmt::format("f32(mean({}, {}))", x, along))) return;
     json_["inputs"]["running"] = fmt::format("f32[{}]", fmt::join(shape, ", "));
     if (add_line(fmt::format("0.5 * running + {}", names_.back()))) running_ = names_.back();
+  }
+
+  /// A further input, whose halves change places as in a rotary embedding. Returns the output's
+  /// name.
+  std::string add_turned_halves() {
+    json_["inputs"]["turning"] = fmt::format("f32[{}]", fmt::join(shape_, ", "));
+    const std::string scale = chance(2) ? "2" : "sum(turning, -1, keepdims=True)";
+    if (!add_line(fmt::format("cat([-turning[..., {0}:], turning[..., :{0}]], -1) * {1}",
+                              shape_.back() + " // 2", scale)))
+      return "";
+    outputs_.insert(names_.back());
+    return names_.back();
   }
 
   /// A line whose result need not broadcast to the common shape.
