@@ -12,13 +12,6 @@ using enum DType;
 
 bool is_tensor(const Operand& x) { return std::holds_alternative<Tensor>(x); }
 
-std::optional<double> number_in(const Operand& x) {
-  if (const auto* real = std::get_if<double>(&x)) return *real;
-  const auto* integer = std::get_if<Expr>(&x);
-  if (integer == nullptr || !integer->is_constant()) return std::nullopt;
-  return static_cast<double>(integer->constant_term());
-}
-
 /// Folding is optional: any other operation is left to the kernel.
 std::optional<Expr> fold_integers(Op op, const Expr& a, const Expr& b) {
   switch (op) {
@@ -113,6 +106,21 @@ DType result_type(Op op, DType working) {
   return gives == Gives::RealPart ? real_part(working) : working;
 }
 
+/// A dim that has wrapped to fit an integer type is as good only for operations that wrap too.
+void require_dims_to_fit(Tensors& tensors, Op op, std::span<const Operand> operands, DType type) {
+  const bool wraps = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::And ||
+                     op == Op::Or || op == Op::Xor;
+  if (wraps || !is_integer(type) || type == I64) return;
+  for (const Operand& x : operands) {
+    const auto* value = std::get_if<Expr>(&x);
+    if (value == nullptr || value->is_constant()) continue;
+    const std::string why =
+        fmt::format("{} does not fit in {}", tensors.describe(*value), name_of(type));
+    tensors.require(range_of(type).high - *value, why);
+    tensors.require(*value - range_of(type).low, why);
+  }
+}
+
 NodeId apply_as(Tensors& tensors, Op op, const std::vector<Operand>& operands, DType type) {
   std::vector<NodeId> nodes;
   for (const Operand& x : operands) {
@@ -133,6 +141,13 @@ NodeId apply_as(Tensors& tensors, Op op, const std::vector<Operand>& operands, D
 }
 
 }  // namespace
+
+std::optional<double> number_in(const Operand& x) {
+  if (const auto* real = std::get_if<double>(&x)) return *real;
+  const auto* integer = std::get_if<Expr>(&x);
+  if (integer == nullptr || !integer->is_constant()) return std::nullopt;
+  return static_cast<double>(integer->constant_term());
+}
 
 DType type_of(const Tensors& tensors, const Operand& x) {
   if (const auto* tensor = std::get_if<Tensor>(&x)) return tensors[tensor->node].type;
@@ -186,6 +201,7 @@ Operand apply(Tensors& tensors, Op op, const std::vector<Operand>& operands) {
   if (std::optional<Operand> folded = fold(op, operands.front(), operands.back())) return *folded;
   const std::span<const Operand> values = std::span(operands).subspan(op == Op::Where ? 1 : 0);
   const DType type = working_type(op, common_type(tensors, values));
+  require_dims_to_fit(tensors, op, values, type);
   const NodeId node = apply_as(tensors, op, operands, type);
   if (std::ranges::any_of(values, is_tensor) || is_exact(tensors[node].type) ||
       is_tensor(operands[0]))

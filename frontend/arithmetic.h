@@ -52,4 +52,7 @@ std::vector<NodeId> in_common_type(Tensors& tensors, const std::vector<Operand>&
 
 Operand apply(Tensors& tensors, Op op, const std::vector<Operand>& operands);
 
+/// The value of a literal.
+std::optional<double> number_in(const Operand& x);
+
 }  // namespace redtune

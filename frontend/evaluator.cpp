@@ -289,6 +289,8 @@ IndexItem Evaluator::index_item(const Syntax& syntax) {
   const NodeId positions = to_tensor(tensors_, index);
   if (tensors_[positions].type == DType::Bool)
     throw InputError("a mask as an index would give a shape that depends on data; use where");
+  if (tensors_[positions].type == DType::U8)
+    warn(syntax, "these are positions, as in NumPy, where PyTorch would read a mask; cast them");
   return {.tensor = positions};
 }
 

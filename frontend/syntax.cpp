@@ -118,6 +118,9 @@ class Parser {
       if (accept("\n") || accept(";")) continue;
       Assignment& statement = statements.emplace_back();
       statement.target = bare_tuple(&Parser::target);
+      if (peek().text == "[" || (peek().text.size() > 1 && peek().text.ends_with('=')))
+        throw SourceError(peek().position,
+                          "a program changes no tensor; write `y = y + z`, or use where");
       expect("=");
       statement.value = bare_tuple(&Parser::item);
       if (peek().kind != Token::Kind::End && !accept("\n") && !accept(";"))

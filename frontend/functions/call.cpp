@@ -13,6 +13,8 @@ std::string usual_name(const std::string& name) {
       {"absolute", "abs"},
       {"amax", "max"},
       {"amin", "min"},
+      {"arctanh", "atanh"},
+      {"as_tensor", "array"},
       {"asarray", "array"},
       {"astype", "to"},
       {"cat", "concatenate"},
@@ -20,7 +22,6 @@ std::string usual_name(const std::string& name) {
       {"concat", "concatenate"},
       {"expand_dims", "unsqueeze"},
       {"expit", "sigmoid"},
-      {"fabs", "abs"},
       {"fix", "trunc"},
       {"matmul", "dot"},
       {"mv", "dot"},
@@ -44,7 +45,9 @@ std::string usual_name(const std::string& name) {
       {"keepdim", "keepdims"},
       {"other", "y"},
       {"p", "ord"},
-      {"pad_width", "widths"}};
+      {"pad_width", "widths"},
+      {"split_size", "sections"},
+      {"split_size_or_sections", "sections"}};
   const auto found = kSynonyms.find(name);
   return found == kSynonyms.end() ? name : found->second;
 }
@@ -75,6 +78,10 @@ void FunctionCall::read_callee() {
 
 void FunctionCall::add_argument(const Syntax& syntax) {
   if (syntax.kind == Syntax::Kind::Keyword) {
+    // These change no value.
+    if (syntax.text == "device" ||
+        (syntax.text == "inplace" && syntax.children[0].is_name("False")))
+      return;
     keywords_.emplace_back(syntax.text, add({syntax.position, syntax.children.data()}));
   } else if (!keywords_.empty()) {
     throw SourceError(syntax.position, "an argument without a name cannot follow a named one");
@@ -123,13 +130,25 @@ bool FunctionCall::has_flag_at(size_t place) const {
   return syntax != nullptr && (syntax->is_name("True") || syntax->is_name("False"));
 }
 
+bool FunctionCall::has_call_at(size_t place, std::string_view name) const {
+  const Syntax* syntax = arguments_[positional_.at(place)].syntax;
+  return syntax != nullptr && syntax->kind == Syntax::Kind::Call &&
+         syntax->children[0].text == name;
+}
+
 void FunctionCall::gather_trailing_arguments() {
-  if (spelled_ != kMethod || positional_.size() <= 2) return;
+  if (spelled_ == kMethod) gather_from(1);
+}
+
+void FunctionCall::gather_from(size_t first) {
+  if (positional_.size() <= first + 1) return;
   positional(0);  // It comes first in the order of evaluation.
   Tuple items;
-  for (size_t place = 1; place < positional_.size(); ++place) items.push_back(positional(place));
-  const size_t all = add({arguments_[positional_[1]].position, nullptr, checked(std::move(items))});
-  positional_ = {positional_[0], all};
+  for (size_t place = first; place < positional_.size(); ++place)
+    items.push_back(positional(place));
+  positional_[first] =
+      add({arguments_[positional_[first]].position, nullptr, checked(std::move(items))});
+  positional_.resize(first + 1);
 }
 
 void FunctionCall::bind(const Names& parameters, size_t named_only) {
@@ -155,6 +174,7 @@ bool FunctionCall::has(const std::string& name) const {
   if (!mentions(name)) return false;
   const Given& given = arguments_[bound_.at(name)];
   if (given.object) return given.object->as<None>() == nullptr;
+  if (given.syntax->kind == Syntax::Kind::Attribute) return given.syntax->text != "device";
   if (given.syntax->kind != Syntax::Kind::Name) return true;
   const Object* named = evaluator_.find(given.syntax->text);
   return !given.syntax->is_name("None") && (named == nullptr || named->as<None>() == nullptr);
@@ -242,6 +262,11 @@ std::vector<int> FunctionCall::axes(NodeId x, const std::string& name) {
   if (std::ranges::adjacent_find(axes) != axes.end())
     throw SourceError(arguments_[bound_.at(name)].position, "an axis is named twice");
   return axes;
+}
+
+void FunctionCall::refuse_empty_dim() {
+  if (has("axis") && items_of(object("axis")).empty())
+    throw InputError("PyTorch reads an empty dim as all dims; leave it out or name them");
 }
 
 Tuple FunctionCall::evaluated_arguments() const {

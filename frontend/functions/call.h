@@ -39,10 +39,14 @@ class FunctionCall {
   const Object& positional(size_t place) { return evaluated(positional_.at(place)); }
   /// Whether there is one at `place`, and it is the word True or False.
   bool has_flag_at(size_t place) const;
+  /// Whether the one at `place` is a call of a function of this name.
+  bool has_call_at(size_t place, std::string_view name) const;
   void warn(std::string_view message) { evaluator_.warn(call_, message); }
 
   /// Lets a tuple be spread out after the first argument, as in `x.reshape(2, 3)`.
   void gather_trailing_arguments();
+  /// Makes a tuple of the arguments from `first` on, if there are several.
+  void gather_from(size_t first);
   /// Matches the arguments to `parameters`, of which the last `named_only` need their names.
   void bind(const Names& parameters, size_t named_only = 0);
 
@@ -69,6 +73,8 @@ class FunctionCall {
   int axis(NodeId x, const std::string& name = "axis", std::optional<i64> otherwise = {});
   /// Those that the argument names, sorted; all of them if it is left out.
   std::vector<int> axes(NodeId x, const std::string& name = "axis");
+  /// For a call that is PyTorch's, to which no axes are all axes.
+  void refuse_empty_dim();
 
   /// Runs `read` on an argument, and places its errors there.
   template <class Read>

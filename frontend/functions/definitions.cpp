@@ -13,8 +13,8 @@ constexpr int kAsInTorch = kTorch | kMethod;
 // clang-format off
 constexpr auto kDefinitions = std::to_array<Definition>({
     // Operators by name.
-    {"add(x, y, *_, alpha=None)", "x + _scaled(y, alpha)"},
-    {"sub(x, y, *_, alpha=None)", "x - _scaled(y, alpha)"},
+    {"add(x, y, *_, alpha=None)", "x + _if_given(alpha, _like(x + y, y) * alpha, y)"},
+    {"sub(x, y, *_, alpha=None)", "x - _if_given(alpha, _like(x + y, y) * alpha, y)"},
     {"subtract(x, y)", "x - y"},
     {"mul(x, y)", "x * y"},
     {"multiply(x, y)", "x * y"},
@@ -60,6 +60,7 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"reciprocal(x)", "1 / _inexact(x)", kNumPy},
     {"sign(x)", "where(x != x, x, _like(x, x > 0) - (x < 0))", kAsInNumPy},
     {"sign(x)", "_like(x, x > 0) - (x < 0)", kAsInTorch},
+    {"fabs(x)", "abs(x * 1.0)"},
     {"isfinite(x)", "~(isnan(x) | isinf(x))"},
     {"isposinf(x)", "x == inf"},
     {"isneginf(x)", "x == -inf"},
@@ -68,8 +69,10 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     // Halving the exponent keeps the results finite for as long as they should be.
     {"cosh(x)", "e = exp(x / 2); f = exp(x / -2); e * 0.5 * e + f * 0.5 * f"},
     {"sinh(x)", "2 * tanh(x / 2) * cosh(x / 2) * cosh(x / 2)"},
-    {"logit(x)", "log(x / (1 - x))"},
-    {"logaddexp(x, y)", "maximum(x, y) + where(x == y, 0.6931471805599453, log1p(exp(-abs(x - y))))"},
+    {"atanh(x)", "0.5 * (log1p(x) - log1p(x * -1.0))"},
+    {"logit(x, eps=None)", "p = _if_given(eps, clip(x, eps, 1 - eps), x); log(p / (1.0 - p))"},
+    {"logaddexp(x, y)", "maximum(x, y) + where(x == y, 0.6931471805599453, log1p(exp(-abs(x * 1.0 - y))))"},
+    {"xlogy(x, y)", "where((x == 0) & (y == y), 0, x * log(y))"},
     {"frac(x)", "x - trunc(x)"},
     {"fmax(x, y)", "where(x != x, y, where(y != y, x, maximum(x, y)))"},
     {"fmin(x, y)", "where(x != x, y, where(y != y, x, minimum(x, y)))"},
@@ -78,11 +81,13 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"masked_fill(x, mask, value)", "where(mask, _like(x, value), x)"},
     {"nan_to_num(x, nan=0, posinf=finfo(x.dtype).max, neginf=finfo(x.dtype).min)",
      "where(isnan(x), nan, where(isinf(x), where(x > 0, _like(x, posinf), neginf), x))", kAsInTorch},
-    {"nan_to_num(x, copy=True, nan=0, posinf=finfo(x.dtype).max, neginf=finfo(x.dtype).min)",
-     "where(isnan(x), nan, where(isinf(x), where(x > 0, _like(x, posinf), neginf), x))", kAsInNumPy},
-    {"lerp(x, end, weight)", "x + weight * (end - x)"},
-    {"addcmul(x, tensor1, tensor2, value=1)", "x + value * tensor1 * tensor2"},
-    {"addcdiv(x, tensor1, tensor2, value=1)", "x + value * tensor1 / tensor2"},
+    {"nan_to_num(x, copy=True, nan=None, posinf=None, neginf=None)", "x.nan_to_num(nan, posinf, neginf)", kNumPy},
+    {"nan_to_num(x, *_, nan=None, posinf=None, neginf=None)", "x.nan_to_num(nan, posinf, neginf)", kBare},
+    // Starting from the nearer end makes the result exact at both.
+    {"lerp(x, end, weight)", "d = end - x; where(abs(weight) < 0.5, x + weight * d, end - d * (1 - weight))"},
+    // With four arguments, PyTorch takes the second for `value`.
+    {"addcmul(x, tensor1, tensor2, *_, value=1)", "x + value * _like(x + tensor1 + tensor2, tensor1) * tensor2"},
+    {"addcdiv(x, tensor1, tensor2, *_, value=1)", "x + value * (tensor1 / tensor2)"},
 
     // Activations.
     {"relu(x)", "maximum(x, 0)"},
@@ -124,31 +129,45 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"rms_norm(x, normalized_shape, weight=1, eps=finfo((x * f32(1)[None]).dtype).eps)",
      "x * rsqrt(mean(x * x, _last_axes(x, normalized_shape), keepdims=True) + eps) * weight"},
     {"group_norm(x, num_groups, weight=ones(x.shape[1], x.dtype), bias=zeros(x.shape[1], x.dtype), eps=1e-5)",
+     "_ = _need(-(x.shape[1] % num_groups), 'the groups must divide the channels');"
      "g = unflatten(x, 1, (num_groups, -1)); y = flatten(layer_norm(g, g.shape[2:], eps=eps), 1, 2);"
      "moveaxis(moveaxis(y, 1, -1) * weight + bias, -1, 1)"},
     {"normalize(x, ord=2, axis=1, eps=1e-12)", "x / maximum(norm(x, ord, axis, keepdims=True), eps)"},
     {"cosine_similarity(x1, x2, axis=1, eps=1e-8)",
      "a, b = broadcast_tensors(x1, x2); sum(normalize(a, 2, axis, eps) * normalize(b, 2, axis, eps), axis)"},
-    {"mse_loss(x, target, *_, reduction='mean')",
-     "loss = (x - target) ** 2; _pick(reduction, none=loss, sum=sum(loss), mean=mean(loss))"},
-    {"l1_loss(x, target, *_, reduction='mean')",
-     "loss = abs(x - target); _pick(reduction, none=loss, sum=sum(loss), mean=mean(loss))"},
+    {"_reduced(loss, reduction)", "_pick(reduction, none=loss, sum=sum(loss), mean=mean(loss))"},
+    {"mse_loss(x, target, *_, reduction='mean')", "_reduced((x - target) ** 2, reduction)"},
+    {"l1_loss(x, target, *_, reduction='mean')", "_reduced(abs(x - target), reduction)"},
     {"huber_loss(x, target, reduction='mean', delta=1.0)",
      "d = abs(x - target); loss = where(d < delta, 0.5 * d * d, delta * (d - 0.5 * delta));"
-     "_pick(reduction, none=loss, sum=sum(loss), mean=mean(loss))"},
+     "_reduced(loss, reduction)"},
     {"smooth_l1_loss(x, target, *_, reduction='mean', beta=1.0)",
      "d = abs(x - target); loss = where(d < beta, 0.5 * d * d / beta, d - 0.5 * beta);"
-     "_pick(reduction, none=loss, sum=sum(loss), mean=mean(loss))"},
-    {"binary_cross_entropy_with_logits(x, target, *_, reduction='mean')",
-     "loss = (1 - target) * x - logsigmoid(x); _pick(reduction, none=loss, sum=sum(loss), mean=mean(loss))",
+     "_reduced(loss, reduction)"},
+    {"binary_cross_entropy(x, target, *_, reduction='mean')",
+     "_reduced((target - 1) * maximum(log1p(-x), -100) - target * maximum(log(x), -100), reduction)",
      kBare | kFunctional},
+    {"binary_cross_entropy_with_logits(x, target, *_, reduction='mean', pos_weight=None)",
+     "l = logsigmoid(x);"
+     "_reduced((1 - target) * x - _if_given(pos_weight, (1 + (pos_weight - 1) * target) * l, l), reduction)",
+     kBare | kFunctional},
+    {"kl_div(x, target, *_, reduction='mean', log_target=False)",
+     "loss = where(_count(log_target), exp(target) * (target - x), xlogy(target, target) - target * x);"
+     "_pick(reduction, none=loss, sum=sum(loss), mean=mean(loss), batchmean=sum(loss) / len(x))",
+     kBare | kFunctional},
+    {"_counted(x, target, ignore_index)",
+     "_ = _need(-abs(x.ndim - 1 - target.ndim), 'target must hold class numbers, and so have one axis fewer');"
+     "_ = _need(-abs(x.size - x.shape[1] * target.size), 'target must have one class number for each row');"
+     "i64(target) != ignore_index"},
     {"nll_loss(x, target, *_, ignore_index=-100, reduction='mean')",
-     "counts = i64(target) != ignore_index; loss = where(counts, -gather(x, 1, target[:, None])[:, 0], 0);"
+     "counts = _counted(x, target, ignore_index); loss = where(counts, -gather(x, 1, target[:, None])[:, 0], 0);"
      "_pick(reduction, none=loss, sum=sum(loss), mean=sum(loss) / sum(counts))"},
     // Picking before subtracting lets the rows' kernel finish the loss.
-    {"cross_entropy(x, target, *_, ignore_index=-100, reduction='mean')",
-     "top = max(x, 1, keepdims=True); counts = i64(target) != ignore_index;"
-     "loss = where(counts, log(sum(exp(x - top), 1)) - (gather(x, 1, target[:, None]) - top)[:, 0], 0);"
+    {"cross_entropy(x, target, *_, ignore_index=-100, reduction='mean', label_smoothing=None)",
+     "top = max(x, 1, keepdims=True); counts = _counted(x, target, ignore_index);"
+     "total = log(sum(exp(x - top), 1)); own = (gather(x, 1, target[:, None]) - top)[:, 0];"
+     "s = label_smoothing; own = _if_given(s, (1 - s) * own + where(s, s * mean(x - top, 1), 0), own);"
+     "loss = where(counts, total - own, 0);"
      "_pick(reduction, none=loss, sum=sum(loss), mean=sum(loss) / sum(counts))"},
 
     // Types and shapes.
@@ -171,20 +190,28 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"reshape_as(x, y)", "reshape(x, y.shape)"},
     {"expand_as(x, y)", "broadcast_to(x, y.shape)"},
     {"broadcast_tensors(x, y)", "shape = (x == y).shape; (broadcast_to(x, shape), broadcast_to(y, shape))"},
-    {"full_like(x, fill_value, dtype=x.dtype)", "broadcast_to(to(fill_value, dtype), x.shape)"},
+    {"full(shape, fill_value, dtype=fill_value.dtype)", "broadcast_to(to(fill_value, dtype), shape)"},
+    {"full_like(x, fill_value, dtype=x.dtype)", "full(x.shape, fill_value, dtype)"},
+    {"new_full(x, shape, fill_value, dtype=x.dtype)", "full(shape, fill_value, dtype)", kMethod},
     {"zeros_like(x, dtype=x.dtype)", "full_like(x, 0, dtype)"},
     {"ones_like(x, dtype=x.dtype)", "full_like(x, 1, dtype)"},
-    {"zeros(shape, dtype=f32, device=None)", "broadcast_to(to(0, dtype), shape)"},
-    {"ones(shape, dtype=f32, device=None)", "broadcast_to(to(1, dtype), shape)"},
-    {"tril(x, diagonal=0)", "where(arange(x.shape[-1]) - arange(x.shape[-2])[:, None] <= diagonal, x, _like(x, 0))"},
-    {"triu(x, diagonal=0)", "where(arange(x.shape[-1]) - arange(x.shape[-2])[:, None] >= diagonal, x, _like(x, 0))"},
+    {"zeros(*shape, dtype=f32)", "full(shape, 0, dtype)", kTorch},
+    {"zeros(shape, dtype=f32)", "full(shape, 0, dtype)"},
+    {"new_zeros(x, *shape, dtype=x.dtype)", "full(shape, 0, dtype)", kMethod},
+    {"ones(*shape, dtype=f32)", "full(shape, 1, dtype)", kTorch},
+    {"ones(shape, dtype=f32)", "full(shape, 1, dtype)"},
+    {"new_ones(x, *shape, dtype=x.dtype)", "full(shape, 1, dtype)", kMethod},
+    {"_diagonals(x)", "_ = _need(x.ndim - 2, 'it needs two axes'); arange(x.shape[-1]) - arange(x.shape[-2])[:, None]"},
+    {"tril(x, k=0, *_, diagonal=k)", "where(_diagonals(x) <= diagonal, x, _like(x, 0))"},
+    {"triu(x, k=0, *_, diagonal=k)", "where(_diagonals(x) >= diagonal, x, _like(x, 0))"},
     {"diff(x, *_, axis=-1)", "n = size(x, axis) - 1; narrow(x, axis, 1, n) - narrow(x, axis, 0, n)"},
     {"hstack(tensors)", "concatenate(tensors, minimum(tensors[0].ndim - 1, 1))"},
     {"outer(x, y)", "flatten(x)[:, None] * flatten(y)"},
-    // The narrow refuses -1, by which PyTorch would read the number of classes from the data.
-    {"one_hot(x, num_classes)", "i64(x[..., None] == narrow(arange(num_classes), 0, 0, num_classes))"},
+    {"one_hot(x, num_classes)",
+     "_ = _need(num_classes, 'give num_classes, since a shape cannot depend on data');"
+     "i64(x[..., None] == arange(num_classes))"},
     {"index_select(x, axis, index)", "take(x, flatten(index), axis)"},
-    {"embedding(x, weight)", "take(weight, x, 0)", kBare | kFunctional},
+    {"embedding(x, weight, padding_idx=None)", "take(weight, x, 0)", kBare | kFunctional},
 });
 // clang-format on
 
@@ -207,9 +234,9 @@ constexpr auto kLacks = std::to_array<Lack>({
     {"rand randn rand_like randn_like randint multinomial bernoulli dropout",
      "there are no random numbers; pass them as an input"},
     {"item tolist numpy cpu cuda", "a program's values stay on their device"},
-    {"acos asin atan atan2 arccos arcsin arctan arctan2 asinh acosh atanh erfc erfinv lgamma "
-     "digamma fmod hypot copysign signbit diag diagonal trace celu kl_div batch_norm instance_norm "
-     "avg_pool2d max_pool2d interpolate unfold vstack full linspace",
+    {"acos asin atan atan2 arccos arcsin arctan arctan2 asinh acosh erfc erfinv lgamma "
+     "digamma fmod hypot copysign signbit diag diagonal trace celu batch_norm instance_norm "
+     "avg_pool2d max_pool2d interpolate unfold vstack linspace",
      ""},
 });
 

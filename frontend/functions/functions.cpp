@@ -59,17 +59,26 @@ bool is_never_hidden(const std::string& name) {
 Evaluator scope_of(FunctionCall& call, const Syntax& head) {
   std::vector<Syntax> parameters(head.children.begin() + 1, head.children.end());
   auto named_only = std::ranges::find(parameters, Syntax::Kind::Starred, &Syntax::kind);
-  if (named_only != parameters.end()) named_only = parameters.erase(named_only);
+  if (named_only != parameters.end() && named_only->children[0].is_name("_")) {
+    named_only = parameters.erase(named_only);
+  } else if (named_only != parameters.end()) {
+    call.gather_from(named_only - parameters.begin());
+    *named_only = Syntax(named_only->children[0]);
+    ++named_only;
+  }
   FunctionCall::Names names;
   for (const Syntax& parameter : parameters) names.push_back(parameter.text);
   call.bind(names, parameters.end() - named_only);
-  if (call.is(kTorch | kMethod) && call.has("axis") && items_of(call.object("axis")).empty())
-    throw InputError("PyTorch reads an empty dim as all dims; leave it out or name them");
+  if (call.is(kTorch | kMethod)) call.refuse_empty_dim();
   Evaluator scope(call.tensors());
   for (const Syntax& parameter : parameters) {
-    const bool by_default = parameter.kind == Syntax::Kind::Keyword && !call.has(parameter.text);
-    scope.bind(parameter.text,
-               by_default ? scope.object(parameter.children[0]) : call.object(parameter.text));
+    const std::string& name = parameter.text;
+    if (name == "axis" && call.mentions(name) && !call.has(name))
+      scope.bind(name, None{});  // It stands for all axes, whatever the default is.
+    else if (parameter.kind == Syntax::Kind::Keyword && !call.has(name))
+      scope.bind(name, scope.object(parameter.children[0]));
+    else
+      scope.bind(name, call.object(name));
   }
   return scope;
 }
@@ -83,11 +92,13 @@ Object call_definition(FunctionCall& call, const Definition& definition) {
     return scope.object(parse_expression(definition.body.substr(result)));
   } catch (const SourceError& error) {
     // Its place is in the definition, which the user has not seen.
+    if (call.written().starts_with('_')) throw InputError("{}", error.what());
     throw InputError("{}: {}", call.written(), error.what());
   }
 }
 
 Object dispatch(FunctionCall& call) {
+  if (std::optional<Object> result = call_on_literals(call)) return *std::move(result);
   const std::string name = usual_name(call.written());
   for (const Definition& definition : definitions()) {
     if (name_of(definition) == name && call.is(definition.ways))

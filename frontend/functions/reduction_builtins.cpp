@@ -47,8 +47,7 @@ void check_axes(FunctionCall& call, const std::vector<int>& axes) {
   const bool only_pytorchs =
       written == "amax" || written == "amin" || written == "norm" || written == "logsumexp";
   if (call.has("axis") && axes.empty()) {
-    if (is_surely_pytorchs(call) || (call.is(kMethod) && only_pytorchs))
-      throw InputError("PyTorch reads an empty dim as all dims; leave it out or name them");
+    if (is_surely_pytorchs(call) || (call.is(kMethod) && only_pytorchs)) call.refuse_empty_dim();
     if (call.is(kMethod) || (call.is(kBare) && has_pytorchs_words(call)))
       call.warn("this reduces nothing, as in NumPy; PyTorch would reduce all axes");
   }
@@ -85,14 +84,26 @@ Tensor in_given_type(FunctionCall& call, Tensor x) {
   return {call.tensors().cast(type, x.node), {}, type};
 }
 
+/// Python's `max(a, b)` of two numbers, or PyTorch's of two tensors.
+bool takes_two_operands(FunctionCall& call) {
+  if ((call.written() != "max" && call.written() != "min") || call.positional_count() != 2 ||
+      !call.keywords().empty() || !call.has("axis"))
+    return false;
+  const bool is_tensor = call.object("x").as<Tensor>() != nullptr;
+  if (call.is(kBare)) return !is_tensor && call.object("axis").as<Operand>() != nullptr;
+  if (!call.is(kTorch | kMethod) || call.has_call_at(1, "array")) return false;
+  return call.object("axis").as<Tensor>() != nullptr || call.has_call_at(1, "tensor");
+}
+
 Object reduce(FunctionCall& call) {
   const std::string name = usual_name(call.written());
   bind_reduction(call, name);
+  if (takes_two_operands(call)) {
+    const Operand first = call.value("x");
+    const Operand second = call.value("axis");
+    return apply(call.tensors(), name == "max" ? Op::Maximum : Op::Minimum, {first, second});
+  }
   const NodeId x = in_given_type(call, {call.node("x")}).node;
-  if (may_give_pair(call) && call.object("axis").as<Tensor>() != nullptr &&
-      call.positional_count() == 2 && !has_pytorchs_words(call))
-    return apply(call.tensors(), name == "max" ? Op::Maximum : Op::Minimum,
-                 {Tensor{x}, call.value("axis")});
   if (name != "sum" && name != "prod" && call.has("dtype") && is_exact(call.type("dtype")))
     throw InputError("the dtype of {} must be a float or complex type", call.written());
 
@@ -111,7 +122,7 @@ Object reduce(FunctionCall& call) {
 }
 
 Object softmax(FunctionCall& call) {
-  call.bind({"x", "axis", "dtype"}, 1);
+  call.bind({"x", "axis", "dtype"}, call.is(kFunctional) ? 1 : 0);
   const NodeId x = in_given_type(call, {call.node("x")}).node;
   if (call.is(kTorch | kMethod) && !call.has("axis"))
     throw InputError("PyTorch's {} picks its dim by the rank; give dim", call.written());

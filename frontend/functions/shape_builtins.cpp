@@ -91,14 +91,15 @@ Object swapaxes(FunctionCall& call) {
   const int first = call.axis(x, "dim0");
   const int second = call.axis(x, "dim1");
   if (call.written() == "transpose" && call.is(kMethod) && call.tensors().rank(x) == 2 &&
-      first < second)
+      first < second && !call.has_keyword("dim1"))
     call.warn("this swaps the axes, as in PyTorch, where NumPy would change nothing; write .T");
   return Tensor{swap_axes(call.tensors(), x, first, second)};
 }
 
 Object transpose(FunctionCall& call) {
   if (call.written() == "transpose" &&
-      (call.is(kTorch) || (call.is(kMethod) && call.positional_count() == 3)))
+      (call.is(kTorch) ||
+       (call.is(kMethod) && (call.positional_count() == 3 || call.has_keyword("dim1")))))
     return swapaxes(call);
   call.gather_trailing_arguments();
   call.bind({"x", "axes"});
@@ -164,7 +165,8 @@ Object repeat(FunctionCall& call) {
   if (!call.is(kMethod) || call.has_keyword("axis") || call.positional_count() < 2)
     return repeat_each(call);
   Tensors& tensors = call.tensors();
-  const i64 rank = tensors.rank(as_node(tensors, to_operand(tensors, call.positional(0))));
+  const Shape shape = tensors[as_node(tensors, to_operand(tensors, call.positional(0)))].shape;
+  const i64 rank = std::ssize(shape);
   const size_t count = call.positional_count() - 1;
   const Expr* axis = count == 2 ? call.positional(2).as<Expr>() : nullptr;
   const bool names_axis = axis != nullptr && axis->is_constant() && axis->constant_term() < rank;
@@ -172,7 +174,9 @@ Object repeat(FunctionCall& call) {
   if (std::cmp_less(items_of(call.positional(1)).size() + count - 1, rank) ||
       (names_axis && axis->constant_term() < 0))
     return repeat_each(call);
-  if (count == 1 && call.positional(1).as<Tuple>() != nullptr) return tile(call);
+  // NumPy would take a list for one count, or for a count of each element.
+  const Tuple* list = count == 1 ? call.positional(1).as<Tuple>() : nullptr;
+  if (list != nullptr && list->size() > 1 && product(shape) != std::ssize(*list)) return tile(call);
   throw InputError("NumPy's and PyTorch's .repeat() differ; use tile or repeat_interleave");
 }
 

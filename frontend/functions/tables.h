@@ -10,7 +10,8 @@ namespace redtune {
 
 inline constexpr int kAnyWay = kBare | kNumPy | kTorch | kMethod;
 
-/// A function that is written in C++. A name that begins with `_` serves the definitions alone.
+/// A function that is written in C++. A name that begins with `_` is a helper of the definitions,
+/// and no part of the documented language.
 struct Builtin {
   std::string_view name;
   Object (*evaluate)(FunctionCall&) = nullptr;
@@ -23,7 +24,7 @@ std::span<const Builtin> value_builtins();
 
 /// A function that is written in the language itself.
 struct Definition {
-  std::string_view head;  ///< As in Python. The parameters after a `*_` need their names.
+  std::string_view head;  ///< As in Python, where `*_` stands for a bare `*`.
   std::string_view body;  ///< An expression, after any assignments that `;` ends.
   int ways = kAnyWay;     ///< The spellings that have this meaning. It hides a builtin from those.
 };
@@ -32,6 +33,9 @@ std::span<const Definition> definitions();
 
 /// Why a function of NumPy or PyTorch is not in the language; nothing for any other name.
 std::optional<std::string_view> reason_for_lacking(std::string_view name);
+
+/// What Python computes of literals alone, in double precision, as for `math.log(0.9999)`.
+std::optional<Object> call_on_literals(FunctionCall& call);
 
 /// A call of a type's name.
 Object cast_call(FunctionCall& call, DType type);

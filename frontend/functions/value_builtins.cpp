@@ -35,9 +35,9 @@ Object round_to_even(FunctionCall& call) {
 
 Object arange(FunctionCall& call) {
   using Names = FunctionCall::Names;
-  call.bind(call.positional_count() == 1 ? Names{"stop", "dtype", "device"}
-                                         : Names{"start", "stop", "step", "dtype", "device"},
-            2);
+  call.bind(call.positional_count() == 1 ? Names{"stop", "dtype"}
+                                         : Names{"start", "stop", "step", "dtype"},
+            1);
   Tensors& tensors = call.tensors();
   const Expr start = call.has("start") ? call.integer("start") : 0;
   const i64 step = call.has("step") ? call.fixed_integer("step") : 1;
@@ -49,11 +49,15 @@ Object arange(FunctionCall& call) {
 }
 
 Object array_call(FunctionCall& call) {
-  call.bind({"x", "dtype", "device"}, 1);
+  call.bind({"x", "dtype"});
   Tensors& tensors = call.tensors();
   const auto* single = call.object("x").as<Operand>();
-  if (single != nullptr)
-    return call.has("dtype") ? converted(tensors, *single, call.type("dtype")) : *single;
+  if (single != nullptr && call.has("dtype"))
+    return converted(tensors, *single, call.type("dtype"));
+  // NumPy's array of one integer widens what it meets, and PyTorch's does not.
+  if (single != nullptr && call.is(kNumPy) && std::holds_alternative<Expr>(*single))
+    return Tensor{as_node(tensors, *single)};
+  if (single != nullptr) return *single;
   if (call.has("dtype") && is_double(call.type("dtype")))
     throw InputError(
         "a list of literals is rounded to f32; write each as f64(...) in place of dtype");
@@ -64,6 +68,7 @@ Object array_call(FunctionCall& call) {
 Object to_type(FunctionCall& call) {
   call.bind({"x", "dtype"});
   const Operand x = call.value("x");
+  if (!call.has("dtype")) return x;  // As in `x.to(y.device)`.
   const auto* model = call.object("dtype").as<Tensor>();
   const DType type = model != nullptr ? dtype_of(call.tensors(), *model) : call.type("dtype");
   if (type != DType::F8E8M0) return converted(call.tensors(), x, type);
@@ -148,13 +153,18 @@ Object only_inexact(FunctionCall& call) {
   return call.object("x");
 }
 
-/// `_scaled(x, y)` is `x * y`, or without `y` just `x`.
-Object scaled_if_given(FunctionCall& call) {
-  call.bind({"x", "y"});
-  const Operand x = call.value("x");
-  if (!call.has("y")) return x;
-  const Operand y = call.value("y");
-  return apply(call.tensors(), Op::Mul, {x, y});
+/// `_if_given(x, then, otherwise)` evaluates `then`, or `otherwise` if `x` is None.
+Object if_given(FunctionCall& call) {
+  call.bind({"x", "then", "otherwise"});
+  return call.object(call.has("x") ? "then" : "otherwise");
+}
+
+/// `_need(n, message)` refuses the job, or a launch, in which the integer `n` is negative.
+Object need(FunctionCall& call) {
+  call.bind({"n", "message"});
+  const Expr n = call.integer("n");
+  call.tensors().require(n, call.text("message"));
+  return None{};
 }
 
 /// `_count(flag)` is 1 or 0.
@@ -178,7 +188,8 @@ constexpr auto kValueBuiltins = std::to_array<Builtin>({
     {"_pick", pick_by_name},
     {"_like", like},
     {"_inexact", only_inexact},
-    {"_scaled", scaled_if_given},
+    {"_if_given", if_given},
+    {"_need", need},
     {"_count", count_of_flag},
 });
 

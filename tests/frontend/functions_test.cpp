@@ -43,6 +43,13 @@ TEST(Functions, GiveTheirTypesAndShapes) {
   for (const auto& [program, type] : cases) EXPECT_EQ(result_of(program), type) << program;
 }
 
+TEST(Functions, ADimMustFitTheTypeThatItIsComparedIn) {
+  const Signature compares = signature_with("y = u8(u) < M");
+  EXPECT_EQ(compares.broken_at({255}), nullptr);
+  EXPECT_NE(compares.broken_at({256}), nullptr);
+  EXPECT_EQ(signature_with("y = u8(u) + M").broken_at({256}), nullptr);
+}
+
 TEST(Functions, SayWhatIsWrong) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"y = x ^ 2", "a power is written `**`"},
@@ -55,7 +62,16 @@ TEST(Functions, SayWhatIsWrong) {
       {"y = sum(x, 0, offsets=x[0])", "offsets must be a vector of integers"},
       {"y = F.cross_entropy(x[:3], i, x[0])", "at most 2 arguments"},
       {"y = x.astype('i8')", "counts bytes"},
-      {"y = F.one_hot(i, -1)", "no -1 elements"},
+      {"y = F.nll_loss(x, i)", "one class number for each row"},
+      {"y = F.cross_entropy(x, x)", "cross_entropy: target must hold class numbers"},
+      {"y = F.group_norm(x, 4)", "the groups must divide the channels"},
+      {"y = F.one_hot(i, -1)", "give num_classes"},
+      {"y = np.tril(u)", "tril: it needs two axes"},
+      {"y = torch.addcdiv(x, 0.5, x, x)", "at most 3 arguments without a name"},
+      {"y = F.relu(x, inplace=True)", "no argument \"inplace\""},
+      {"y = math.remainder(5, 3)", "rounds the quotient to nearest"},
+      {"y = i.repeat([3])", ".repeat() differ"},
+      {"y = x; y += 1", "write `y = y + z`"},
       {"y = torch.embedding(x, i)", "in this spelling"},
       {"y = x.nansum(())", "empty dim"},
       {"y = x.mul_(2)", "drop the `_`"},

@@ -22,11 +22,12 @@ ARRAYS = {
     "t": np.array([3, 0, 1, 3]),
     "h": RANDOM.standard_normal(6).astype("f2"),
     "u": RANDOM.integers(0, 2**32, 6, "u4"),
+    "b": np.array([0, 1, 100, 128, 200, 255], "u1"),
     "odd": np.array([0, -0.0, 2.5, np.inf, -np.inf, np.nan], "f4"),
 }
 TYPES = {
     "x": "f32[4, N]", "w": "f32[N]", "m": "bool[4, N]", "k": "i64[4, N]", "c": "f32[2, 4, 6]",
-    "t": "i64[4]", "h": "f16[6]", "u": "u32[6]", "odd": "f32[6]",
+    "t": "i64[4]", "h": "f16[6]", "u": "u32[6]", "b": "u8[N]", "odd": "f32[6]",
 }  # fmt: skip
 NUMPY = [
     "-x ** 2 + 2 ** -1 * w",
@@ -69,6 +70,10 @@ NUMPY = [
     "x.repeat(2) + c.repeat(2, 1)[0, 5, 0] + np.dot(w, w)",
     "np.repeat(x, 2, 0) + np.tile(w, (8, 1)) + np.split(c, [1, 3], 1)[1].sum()",
     "np.moveaxis(np.expand_dims(c, (0, -1)), 1, -1).squeeze(0).swapaxes(0, 1)",
+    "w / (1 - math.exp(-1e-8)) + math.log(1e300) * math.log(0.9999) * math.log(8, 2)",
+    "k[:, : math.ceil(8 / 3)] * math.floor(2.5) + math.prod(c.shape) + max(min(N, 3), 1)",
+    "b * np.array(2) + np.triu(k, k=1) + np.full((4, N), 7)",
+    "np.fabs(b.astype(np.int8) | -128).astype(np.float32) + np.arctanh(w / 9)",
 ]
 PYTORCH = [
     "x.where(m, 0.5)",
@@ -103,6 +108,16 @@ PYTORCH = [
     "F.binary_cross_entropy_with_logits(30 * x, m.float(), reduction='none')",
     "x.gather(1, t[:2, None]) + x.index_select(1, t)[:2] + F.embedding(t, x.T)[:2]",
     "F.pad(c, (2, -1, 0, 1), value=0.5) + F.one_hot(t, 7).repeat_interleave(2, 0)[:5]",
+    "x.max(torch.tensor(0)) + torch.min(x, torch.tensor(0.5)) + F.normalize(x, dim=None)",
+    "torch.add(w, b, alpha=2) + torch.addcmul(w, b, b) + torch.addcdiv(w, b, w, value=2)",
+    "torch.lerp(1e8 * w, w, 1.0) + w.lerp(-w, w / 2) + x.logit(0.1) + torch.xlogy(m, w * w)",
+    "F.cross_entropy(x, t, reduction='none', ignore_index=0, label_smoothing=0.1)",
+    "F.kl_div(x, m * 0.5, reduction='batchmean')",
+    "F.kl_div(x, -x, reduction='none', log_target=True)",
+    "F.binary_cross_entropy(m.float(), x.sigmoid(), reduction='none')",
+    "F.binary_cross_entropy_with_logits(x, m.float(), pos_weight=w * w)",
+    "torch.ones(4, N, device=x.device) + x.new_zeros(4, 1) + k.new_full((N,), 2) + torch.zeros(N)",
+    "F.relu(x.to(w.device), inplace=False).transpose(dim0=0, dim1=1).softmax(0, torch.float64)",
 ]
 
 
