@@ -13,8 +13,9 @@ target_compile_options(redtune_tests PRIVATE -O0)
 set_target_properties(redtune_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 24) # About one unit for each of two cores.
 add_dependencies(redtune_tests redtune_command)
 
+# The sanitizer would otherwise end a process that asks for more memory than there is.
 gtest_discover_tests(redtune_tests TEST_FILTER -*Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-  PROPERTIES TIMEOUT 600)
+  PROPERTIES TIMEOUT 600 ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 gtest_discover_tests(redtune_tests TEST_FILTER *Gpu* DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu TIMEOUT 600)
 
