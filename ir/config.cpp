@@ -15,6 +15,10 @@ std::string to_string(const Config& config) {
   return text;
 }
 
+std::string_view kernel_prefix(std::string_view decision) {
+  return decision.substr(0, decision.find('.') + 1);
+}
+
 bool is_minor(std::string_view decision) { return decision.find("b.") != std::string_view::npos; }
 
 size_t fingerprint(const Config& config) { return std::hash<std::string>()(to_string(config)); }

@@ -21,6 +21,8 @@ std::string to_string(const Choice& choice);
 /// Such as `tree_reduce_num=128 warp_num=4`.
 std::string to_string(const Config& config);
 
+/// Such as `k1.`. It is empty for a decision of the first kernel, or of the whole program.
+std::string_view kernel_prefix(std::string_view decision);
 /// Whether a decision belongs to a small kernel that only merges partial results.
 bool is_minor(std::string_view decision);
 

@@ -8,7 +8,7 @@
 namespace redtune {
 namespace {
 
-constexpr int kDoubleMoves = 24;
+constexpr int kDoubleSteps = 24;
 constexpr size_t kMostPredictions = 1 << 14;
 
 /// The choices next to the one taken; for a named option, all the others.
@@ -24,6 +24,45 @@ std::vector<Choice> alternatives(const Decision& decision) {
 }
 
 i64 number(const Config& config, const std::string& name) { return std::get<i64>(config.at(name)); }
+
+/// Each step holds only the decisions that it changes.
+void add_steps(const Decision& decision, const Config& config, std::vector<Config>& steps) {
+  constexpr std::string_view kLanes = "tree_reduce_num";
+  const std::string& name = decision.name;
+  const std::string warps = std::string(kernel_prefix(name)) + "warp_num";
+  for (const Choice& choice : alternatives(decision)) {
+    steps.push_back({{name, choice}});
+    if (!name.ends_with(kLanes) || !config.contains(warps)) continue;
+    // More threads a row mean fewer rows a block, so also try the block that keeps its rows.
+    const i64 kept = number(config, warps) * std::get<i64>(choice) / number(config, name);
+    steps.push_back({{name, choice}, {warps, kept}});
+  }
+}
+
+/// For each kernel, the step that gains most. Kernels hardly interact, so their gains add up.
+class BestSteps {
+ public:
+  explicit BestSteps(double time_us) : time_us_(time_us) {}
+
+  void offer(const Config& step, double time_us) {
+    const std::string& name = step.begin()->first;
+    if (time_us >= time_us_ || std::ranges::count(kStructuralDecisions, name) > 0) return;
+    auto& best = best_.try_emplace(std::string(kernel_prefix(name)), time_us, step).first->second;
+    if (time_us < best.first) best = {time_us, step};
+  }
+
+  size_t kernels() const { return best_.size(); }
+
+  Config together() const {
+    Config all;
+    for (const auto& [kernel, best] : best_) all.merge(Config(best.second));
+    return all;
+  }
+
+ private:
+  double time_us_;  ///< Before any step.
+  std::map<std::string, std::pair<double, Config>> best_;
+};
 
 }  // namespace
 
@@ -41,13 +80,17 @@ Prediction predict_over_domain(const Model& model, Schedule schedule) {
   return prediction;
 }
 
+Proposal SpaceConfigs::propose(Candidate candidate) {
+  if (predictions_.size() == kMostPredictions) predictions_.clear();
+  const auto [known, fresh] = predictions_.try_emplace(fingerprint(candidate.config));
+  if (fresh) known->second = predict_over_domain(model_, std::move(candidate.schedule));
+  return {std::move(candidate.config), known->second};
+}
+
 std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
   std::optional<Candidate> candidate = order_.build(space_, policy);
   if (!candidate) return std::nullopt;
-  if (predictions_.size() == kMostPredictions) predictions_.clear();
-  const auto [known, fresh] = predictions_.try_emplace(fingerprint(candidate->config));
-  if (fresh) known->second = predict_over_domain(model_, std::move(candidate->schedule));
-  return Proposal{std::move(candidate->config), known->second};
+  return propose(*std::move(candidate));
 }
 
 std::optional<Proposal> SpaceConfigs::draw(Random& random) {
@@ -64,37 +107,28 @@ std::optional<Proposal> SpaceConfigs::nearest(const Config& config) {
 }
 
 std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& random) {
-  const std::optional<Candidate> parent = order_.build(space_, exactly(config));
+  std::optional<Candidate> parent = order_.build(space_, exactly(config));
   if (!parent) return {};
-  std::vector<std::pair<std::string, Choice>> moves;
+  std::vector<Config> steps;
   for (const Decision& decision : parent->decisions) {
-    if (order_.decisions().contains(decision.name)) continue;
-    for (const Choice& choice : alternatives(decision)) moves.emplace_back(decision.name, choice);
+    if (!order_.decisions().contains(decision.name)) add_steps(decision, config, steps);
   }
 
   std::vector<Proposal> found;
-  const auto add = [&](const Config& child) {
-    if (std::optional<Proposal> proposal = nearest(child)) found.push_back(*std::move(proposal));
+  const auto take = [&](Config changes) {
+    changes.insert(config.begin(), config.end());
+    std::optional<Proposal> proposal = nearest(changes);
+    return proposal ? &found.emplace_back(*std::move(proposal)) : nullptr;
   };
-  for (const auto& [name, choice] : moves) {
-    Config child = config;
-    child[name] = choice;
-    add(child);
-    // More threads a row mean fewer rows a block, so also try the block that keeps its rows.
-    constexpr std::string_view kLanes = "tree_reduce_num";
-    if (!name.ends_with(kLanes)) continue;
-    const std::string warps = name.substr(0, name.size() - kLanes.size()) + "warp_num";
-    if (!config.contains(warps)) continue;
-    child[warps] = number(config, warps) * number(child, name) / number(config, name);
-    add(child);
+  BestSteps best(propose(*std::move(parent)).prediction.time_us);
+  for (const Config& step : steps) {
+    if (const Proposal* child = take(step)) best.offer(step, child->prediction.time_us);
   }
-  for (int i = 0; i < kDoubleMoves && !moves.empty(); ++i) {
-    Config child = config;
-    for (int j = 0; j < 2; ++j) {
-      const auto& [name, choice] = moves[pick(random, moves.size())];
-      child[name] = choice;
-    }
-    add(child);
+  if (best.kernels() > 1) take(best.together());
+  for (int i = 0; i < kDoubleSteps && !steps.empty(); ++i) {
+    Config both = steps[pick(random, steps.size())];
+    both.merge(Config(steps[pick(random, steps.size())]));
+    take(both);
   }
   return found;
 }

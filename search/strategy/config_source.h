@@ -24,7 +24,7 @@ class ConfigSource {
   /// Nothing if this draw was not legal.
   virtual std::optional<Proposal> draw(Random& random) = 0;
   virtual std::optional<Proposal> nearest(const Config& config) = 0;
-  /// Those that differ from `config` by one or two small steps.
+  /// Those that differ from `config` by one or two small steps, or by one in each kernel.
   virtual std::vector<Proposal> neighbours(const Config& config, Random& random) = 0;
   /// Each config in turn, and then nothing.
   virtual std::optional<Proposal> next() = 0;
@@ -47,6 +47,7 @@ class SpaceConfigs final : public ConfigSource {
 
  private:
   bool has_stopped() const { return std::chrono::steady_clock::now() >= stop_; }
+  Proposal propose(Candidate candidate);
   std::optional<Proposal> follow(const Policy& policy);
 
   Space& space_;

@@ -41,13 +41,12 @@ std::vector<Observation> family_leaders(std::vector<Observation> pool) {
 /// Takes about half of `other`'s decisions. With `by_kernel` those of a kernel stay together, so
 /// that kernels which were improved in different trials come into one.
 Config crossed(Config child, const Config& other, bool by_kernel, Random& random) {
-  const auto kernel_of = [](const std::string& name) { return name.substr(0, name.find('.') + 1); };
   by_kernel &= std::ranges::any_of(
-      other, [&](const auto& decision) { return !kernel_of(decision.first).empty(); });
-  std::map<std::string, bool> taken;
+      other, [&](const auto& decision) { return !kernel_prefix(decision.first).empty(); });
+  std::map<std::string_view, bool> taken;
   for (const auto& [name, choice] : other) {
     const bool heads = pick(random, 2) == 0;
-    if (taken.try_emplace(by_kernel ? kernel_of(name) : name, heads).first->second)
+    if (taken.try_emplace(by_kernel ? kernel_prefix(name) : name, heads).first->second)
       child[name] = choice;
   }
   return child;

@@ -57,6 +57,28 @@ TEST(SpaceConfigs, BuildNothingOnceTheirTimeIsUp) {
   EXPECT_THAT(make_strategy(source, {.draws = 20})->propose({}, 4), testing::SizeIs(4));
 }
 
+TEST(SpaceConfigs, ImproveEveryKernelInOneStep) {
+  const Workload w = workload("a: f32[4096, 4096]; b: f32[3000, 2048]; c: f32[8000, 1024]",
+                              "y = sum(a, axis=1); z = max(b, axis=1); v = min(c, axis=1)",
+                              R"("outputs": ["y", "z", "v"])");
+  Space space = space_of(w);
+  SpaceConfigs source(space, {}, {});
+  Config slow = {{"k1.share_launch", "no"}, {"k2.share_launch", "no"}};
+  for (const std::string kernel : {"", "k1.", "k2."})
+    slow[kernel + "vector_num"] = slow[kernel + "reduce_inner_num"] = 1;
+  slow = space.build(preferring(slow)).config;
+
+  Random random(0);
+  const Config best = std::ranges::min(source.neighbours(slow, random), {}, [](const Proposal& p) {
+                        return p.prediction.time_us;
+                      }).config;
+  std::set<std::string_view> changed;
+  for (const auto& [name, choice] : slow) {
+    if (!best.contains(name) || best.at(name) != choice) changed.insert(kernel_prefix(name));
+  }
+  EXPECT_THAT(changed, ElementsAre("", "k1.", "k2."));
+}
+
 TEST(Budget, OnlyTheDefaultStretchesAndEachNamesTheFlagsThatWouldDo) {
   const Workload w = workload("x: f32[M]", "y = sum(x)", R"("dims": {"M": [1, 64]})");
   const Budget given(w.signature, Basis::Measured, {.budget_s = 2});
