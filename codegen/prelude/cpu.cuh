@@ -122,6 +122,7 @@ DEV i32 sum_in_warp(i32 x) {
 DEV bool any_in_warp(bool x) { return extreme_in_warp<true>(x); }
 DEV u32 ballot(bool x) { return sum_in_warp(u32(x) << threadIdx.x % 32); }
 
+DEV void assume_shared(const void*) {}
 DEV int count_up(int* count) {
   machine->check_access(count, 4);
   return (*count)++;

@@ -35,6 +35,8 @@ template <class Team, int PerLane, int HalfBytes> struct Histogram {
 
   DEV int* own() const { return counts + Team::lane() * PerLane; }
 
+  DEV void lies_in_shared() const { assume_shared(counts), assume_shared(threads.scratch); }
+
   DEV void clear() const {
     UNROLL for (int b = 0; b < PerLane; ++b)
       own()[b] = 0;

@@ -120,6 +120,7 @@ template <class Team, int Count, int Most, int Room, class Item, class Counter>
 OUT_OF_LINE void sort_by_samples(Item* list, int used, Counter histogram) {
   constexpr int kSamples = (1 << floor_log2(Most)) / 16;
   static_assert(Most + kSamples <= Room && kSamples <= Counter::kBins);
+  assume_shared(list), histogram.lies_in_shared();
   Item* const samples = list + Most;
   histogram.clear();
   // One from each stretch, at places that step by the golden ratio so as to follow no period.

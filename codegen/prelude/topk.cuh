@@ -218,6 +218,7 @@ struct TopK {
   /// Keeps at most `most` of the listed and of each thread's `waiting` ones, the best among them.
   /// It is seldom needed, and compiled once.
   static OUT_OF_LINE Progress cut_down(TopK self, int most, const Item* waiting, int count) {
+    assume_shared(self.list), self.histogram.lies_in_shared();
     self.threads().sync();
     const auto listed = self.contenders(self.list, Team::lane(), self.used, Team::kLanes);
     const auto all = [&, others = self.contenders(waiting, 0, count, 1)](auto visit) {
