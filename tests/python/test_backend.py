@@ -60,6 +60,19 @@ def test_a_group_norm_between_convolutions_takes_their_layout_and_bias(compiler,
     assert len(region["inputs"]) == 4
 
 
+def test_an_odd_matrix_is_padded_for_a_product_where_it_lies(compiler):
+    def step(x, narrow, padded):
+        y = x.softmax(1)
+        return y @ narrow, nn.functional.pad(y, (0, 3, 0, 0)) @ padded
+
+    compiled = compiler(step, disable_padding_cpu=False)
+    given = torch.randn(5, 1101), torch.randn(1101, 4), torch.randn(1104, 4)
+    _, (code,) = torch._inductor.utils.run_and_get_code(compiled, *given)
+    assert code.count("empty_strided_cpu((5, 11") == 1
+    assert_agree(compiled, step, *given)
+    assert compiler.refusals == []
+
+
 def test_a_decoder_under_autocast_picks_the_same_tokens(compiler):
     def step(x, table):
         with torch.autocast("cpu", torch.bfloat16):

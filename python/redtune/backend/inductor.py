@@ -63,6 +63,7 @@ def find_workloads(
 ) -> tuple[list[Workload], list[records.Refusal]]:
     survey = Survey(module.graph)
     survey.cede_constants()
+    survey.cede_paddings()
     survey.cede_narrowings()
     regions = [region for region in partition(survey) if region.reductions and region.outputs]
     stored = {node for region in regions for node in region.outputs}

@@ -17,7 +17,13 @@ from torch._inductor.ir import Layout
 from torch.fx.experimental.symbolic_shapes import has_free_symbols
 
 from redtune.backend.nodes import Node, aten, is_tensor, packet_of, value_of
-from redtune.backend.survey import MATRIX_PRODUCTS, Survey, is_library_call
+from redtune.backend.survey import (
+    MATRIX_PRODUCTS,
+    Survey,
+    has_long_rows,
+    is_library_call,
+    pads_in_place,
+)
 
 
 class Layouts:
@@ -115,14 +121,7 @@ class InductorLayouts(Layouts):
             self._make_channels_last(node)
         elif is_returned_as_view or not all(map(self._is_channels_last_convolution, libraries)):
             self._changed.pop(node, None)
-            if value_of(node).is_contiguous() and self._has_long_rows(node, libraries):
+            # A matrix product is slow on rows that are not aligned, and others gain little.
+            is_multiplied = (packet_of(r) in MATRIX_PRODUCTS or pads_in_place(r) for r in libraries)
+            if libraries and all(is_multiplied) and has_long_rows(node):
                 self._pad(node)
-
-    @staticmethod
-    def _has_long_rows(node: Node, readers: list[Node]) -> bool:
-        """A matrix product is slow on rows that are not aligned, and others gain little."""
-        shape = value_of(node).shape
-        if not readers or has_free_symbols(shape) or len(shape) < 2:
-            return False
-        is_multiplied = all(packet_of(reader) in MATRIX_PRODUCTS for reader in readers)
-        return is_multiplied and bool(shape[-1] > config.padding_stride_threshold)

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 import torch
-from torch._inductor import lowering
+from torch._inductor import config, lowering
+from torch.fx.experimental.symbolic_shapes import has_free_symbols
 
 from redtune.backend.nodes import (
     Node,
@@ -24,12 +25,30 @@ MATRIX_PRODUCTS = (aten.mm, aten.addmm, aten.bmm, aten.baddbmm, aten._int_mm, at
 SIZE_QUERIES = (aten.sym_size, aten.sym_numel, aten.sym_stride, aten.sym_storage_offset)
 
 
+def has_long_rows(node: Node) -> bool:
+    """Whether Inductor would leave slack between them, so that each begins aligned."""
+    value = value_of(node)
+    if has_free_symbols(value) or value.dim() < 2 or not value.is_contiguous():
+        return False
+    return bool(value.shape[-1] > config.padding_stride_threshold)
+
+
+def pads_in_place(node: Node) -> bool:
+    """Whether it widens a matrix for one product, which Inductor does within that slack."""
+    if packet_of(node) is not aten.constant_pad_nd or not config.inplace_padding:
+        return False
+    matrix, widths = node.args[:2]
+    is_multiplied = [packet_of(user) for user in node.users] in ([aten.mm], [aten.addmm])
+    return is_multiplied and has_long_rows(matrix) and [widths[0], *widths[2:]] == [0, 0, 0]
+
+
 def is_library_call(node: Node) -> bool:
     """Whether its arguments and results are in memory whatever Inductor fuses."""
     target = operator_of(node).target
     return (
         not isinstance(target, torch._ops.OpOverload)
         or packet_of(node) in (*MATRIX_PRODUCTS, aten.convolution, aten.copy_)
+        or pads_in_place(node)
         or target.is_view
         or target in lowering.fallbacks
         or target not in lowering.lowerings
@@ -124,6 +143,11 @@ class Survey:
         for node in self.nodes:
             if packet_of(node) is aten.lift_fresh_copy:
                 self.kinds.pop(node, None)
+
+    def cede_paddings(self) -> None:
+        """A region would write the whole matrix a second time."""
+        for node in filter(pads_in_place, self.nodes):
+            self.kinds.pop(node, None)
 
     def cede_narrowings(self) -> None:
         """Leaves to Inductor what shrinks a value that it computes, such as dropout's mask.
