@@ -48,6 +48,16 @@ MODELS = [bert_with_dropout, efficientnet_channels_first, swin]
 """Each takes the factor by which to shrink its inputs."""
 
 
+def busy_us(trace: torch.profiler.profile) -> float:
+    """The time in which any kernel runs. One that is launched early overlaps the one before."""
+    spans = [e.time_range for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    total = end = 0.0
+    for span in sorted(spans, key=lambda span: span.start):
+        total += max(0.0, span.end - max(span.start, end))
+        end = max(end, span.end)
+    return total
+
+
 def measure(build: Callable[[int], Training], **compiling: Any) -> str:
     torch.manual_seed(0)
     torch.compiler.reset()
@@ -68,7 +78,7 @@ def measure(build: Callable[[int], Training], **compiling: Any) -> str:
     first, _, wall = seconds(1), seconds(1), seconds(STEPS)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
         seconds(STEPS)
-    busy = sum(event.self_device_time_total for event in trace.key_averages()) / STEPS
+    busy = busy_us(trace) / STEPS
     return f"first step {first:.0f} s, then {wall * 1e6:.0f} us with {busy:.0f} us of kernels"
 
 
