@@ -45,6 +45,9 @@ void weigh_running_maximum(Schedule& schedule, Chooser& choose);
 /// Finds a long row's best among only those of its chunks that have the best maxima.
 void top_by_chunks(Schedule& schedule, Chooser& choose);
 
+/// Counts the places where a rising scan is below a threshold by scanning only one chunk.
+void count_by_chunks(Schedule& schedule, Chooser& choose);
+
 /// Gives one thread a whole short axis, along which an in-place output takes from its neighbours.
 void unroll_in_place(Schedule& schedule, Chooser& choose);
 

@@ -19,7 +19,7 @@ struct KernelRule {
   void (*apply)(Schedule&, size_t, Chooser&);
 };
 
-constexpr std::array<ProgramRule, 12> kProgramRules = {{
+constexpr std::array<ProgramRule, 13> kProgramRules = {{
     {"PinStrides", pin_strides},
     {"AutoInline", auto_inline},
     {"SplitAxes", split_axes},
@@ -28,6 +28,7 @@ constexpr std::array<ProgramRule, 12> kProgramRules = {{
     {"MergeReductions", merge_reductions},
     {"WeighRunningMaximum", weigh_running_maximum},
     {"TopByChunks", top_by_chunks},
+    {"CountByChunks", count_by_chunks},
     {"UnrollInPlace", unroll_in_place},
     {"ProtectInPlace", protect_in_place},
     {"CutRuns", cut_runs},

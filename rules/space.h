@@ -64,12 +64,12 @@ class Space {
   std::vector<Structure> structures_;
 };
 
-/// The decisions about the whole program that bear on how results are rounded. Chunks change no
-/// bit, but they decide which kernels there are, and the orders of those are compared in turn.
-inline constexpr std::array<std::string_view, 13> kStructuralDecisions = {
-    "materialise",     "split_axes",  "unroll_short",   "fuse",       "running_max",
-    "running_weights", "gather_rows", "spread_runs",    "top_chunks", "chunk_num",
-    "cut_runs",        "piece_num",   "unroll_in_place"};
+/// The decisions about the whole program that bear on how results are rounded, or on which
+/// kernels there are, since the orders of those are compared in turn.
+inline constexpr std::array<std::string_view, 15> kStructuralDecisions = {
+    "materialise",     "split_axes",  "unroll_short",    "fuse",         "running_max",
+    "running_weights", "gather_rows", "spread_runs",     "top_chunks",   "chunk_num",
+    "cut_runs",        "piece_num",   "unroll_in_place", "count_chunks", "count_chunk_num"};
 
 /// Equal for two schedules of a workload only if they round every result alike.
 std::string summation_order(const Candidate& candidate);

@@ -33,8 +33,8 @@ std::string reason_for(const Schedule& schedule, size_t k) {
     case Role::ClearSlots: return "it clears the slots of the scan after it";
     case Role::RestOfRuns: return "it takes what lies past each run's first cut";
     case Role::MergePieces: return "it merges the pieces of the runs that were cut";
-    case Role::PickChunks: return "it picks the chunks with the best maxima";
-    case Role::RankChunks: return "it ranks the elements of the picked chunks";
+    case Role::PickChunks: return "it picks the chunks that matter";
+    case Role::SweepPicks: return "it reads the picked chunks again";
     case Role::Stage: break;
   }
   if (producer == nullptr) return "it could not share the rows of an earlier kernel";

@@ -260,7 +260,7 @@ enum class Role : std::uint8_t {
   RestOfRuns,   ///< What lies past each run's first cut.
   MergePieces,  ///< Of the runs that were cut.
   PickChunks,
-  RankChunks,
+  SweepPicks,
 };
 
 /// For each kept position (a "row") a kernel sweeps the other axes once or more. Each sweep updates

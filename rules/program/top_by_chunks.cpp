@@ -5,28 +5,19 @@
 #include <utility>
 
 #include "ir/schedule/steps.h"
-#include "rules/rewrite.h"
+#include "rules/program/chunked_rows.h"
 #include "rules/rules.h"
 
 namespace redtune {
 namespace {
 
-constexpr i64 kShortestChunk = 8;
-constexpr i64 kLongestChunk = 512;
-/// With fewer chunks for each rank, too much of the row would be read again.
-constexpr i64 kChunksForARank = 8;
-
-std::vector<i64> chunk_lengths(const Schedule& schedule, const Kernel& kernel) {
-  if (!kernel.ranking || kernel.swept.axes.size() != 1 || kernel.has_stores(Level::Element) ||
-      schedule.values_of(kernel, Value::Kind::Reduce).size() != 1)
+std::vector<i64> lengths_to_rank_by(const Schedule& schedule, const Kernel& kernel) {
+  constexpr i64 kChunksForARank = 8;  // With fewer, too much of the row would be read again.
+  if (!kernel.ranking ||
+      !std::ranges::all_of(schedule.values_of(kernel, Value::Kind::Reduce),
+                           [&](ValueId id) { return is_statistic(schedule, id); }))
     return {};
-  const Expr row = kernel.swept.extent();
-  const i64 chunks = kChunksForARank * kernel.ranking->count;
-  std::vector<i64> lengths = powers_of_two(kShortestChunk, kLongestChunk);
-  std::erase_if(lengths, [&](i64 length) {
-    return !schedule.domain.divides(length, row) || schedule.domain.lowest(row) < chunks * length;
-  });
-  return lengths;
+  return chunk_lengths(schedule, kernel, {8, 512}, kChunksForARank * kernel.ranking->count);
 }
 
 Shape with(Shape shape, const Expr& last) {
@@ -34,49 +25,32 @@ Shape with(Shape shape, const Expr& last) {
   return shape;
 }
 
-std::vector<Kernel> by_chunks(Schedule& schedule, const Kernel& whole, i64 length) {
+std::vector<Kernel> rank_in_chunks(Schedule& schedule, const Kernel& whole, i64 length) {
   const Value list = schedule.values[list_of(schedule, whole)];
   const i64 count = whole.list().count;
   const Shape row = whole.kept.variables();
-  const Axis chunk = schedule.new_axis(floor_div(whole.swept.extent(), length));
-  const Axis place = schedule.new_axis(length);
-  const auto in_chunk = [&](const Expr& number) {
-    return Rewriter(schedule, {{whole.swept.axes[0].id, number * length + place.variable()}});
-  };
-
-  Kernel maxima{whole.name, {whole.kept.axes}, {{place}}};
-  maxima.kept.axes.push_back(chunk);
-  const ValueId key = in_chunk(chunk.variable()).value(list.operands[0]);
-  const BufferId tops = schedule.new_buffer(list.type, maxima.kept.extents());
-  maxima.stores = {
-      {tops, maxima.kept.variables(), schedule.field(schedule.reduce(Reducer::Max, {key}), 0)}};
+  ChunkedRows rows(schedule, whole, length);
 
   const Axis rank = schedule.new_axis(count);
-  const DType type = schedule.values[list.operands[1]].type;
-  const ValueId best = schedule.reduce(Reducer::TopK, {schedule.load(tops, maxima.kept.variables()),
-                                                       schedule.index(type, chunk.variable())});
-  Kernel picker{whole.name + "p", {whole.kept.axes}, {{chunk}}};
-  picker.role = Role::PickChunks;
-  picker.ranking = {rank, count};
+  const ValueId maximum = rows.of_chunk(schedule.reduce(Reducer::Max, {list.operands[0]}), 0);
+  const ValueId number =
+      schedule.index(schedule.values[list.operands[1]].type, rows.chunk().variable());
+  const ValueId best = schedule.reduce(Reducer::TopK, {maximum, number});
+  rows.picker().ranking = {rank, count};
   const auto picked = [&](int field, const Expr& at) {
     const ValueId own = schedule.ranked(best, field, rank.variable());
     const BufferId buffer =
         schedule.new_buffer(schedule.values[own].type, with(whole.kept.extents(), count));
-    picker.stores.push_back({buffer, with(row, rank.variable()), own, Level::Rank});
+    rows.picker().stores.push_back({buffer, with(row, rank.variable()), own, Level::Rank});
     return schedule.load(buffer, with(row, at));
   };
 
-  Kernel last = whole;
-  last.name += "r";
-  last.role = Role::RankChunks;
-  last.swept.axes = {rank, place};
-  last.gathers = Gathers::ByVector;
-  Rewriter among_picks = in_chunk(Expr::data(picked(1, rank.variable()), chunk.extent));
+  Rewriter among_picks = rows.within(Expr::data(picked(1, rank.variable()), rows.chunk().extent));
   const std::vector<ValueId> entry = {among_picks.value(list.operands[0]),
                                       among_picks.value(list.operands[1]), picked(0, count - 1)};
   among_picks.replace(list_of(schedule, whole), schedule.reduce(Reducer::TopK, entry));
-  last.stores = among_picks.stores(whole.stores);
-  return {std::move(maxima), std::move(picker), std::move(last)};
+  const Axis place = rows.place();
+  return std::move(rows).finish({rank, place}, among_picks);
 }
 
 }  // namespace
@@ -85,7 +59,7 @@ void top_by_chunks(Schedule& schedule, Chooser& choose) {
   constexpr i64 kUsualLength = 64;
   constexpr i64 kElementsWorthIt = 1 << 20;  // Fewer do not pay for two more kernels.
   const auto first = std::ranges::find_if(schedule.kernels, [&](const Kernel& kernel) {
-    return !chunk_lengths(schedule, kernel).empty();
+    return !lengths_to_rank_by(schedule, kernel).empty();
   });
   const bool exists = first != schedule.kernels.end();
   const bool is_large =
@@ -94,10 +68,10 @@ void top_by_chunks(Schedule& schedule, Chooser& choose) {
   if (!choose.new_flag("top_chunks", exists ? "" : "no top-k has a row of many whole chunks",
                        is_large))
     return;
-  const i64 length = choose.one_of("chunk_num", chunk_lengths(schedule, *first), kUsualLength);
+  const i64 length = choose.one_of("chunk_num", lengths_to_rank_by(schedule, *first), kUsualLength);
   expand_kernels(schedule, [&](const Kernel& kernel) {
-    const bool fits = std::ranges::count(chunk_lengths(schedule, kernel), length) > 0;
-    return fits ? by_chunks(schedule, kernel, length) : std::vector{kernel};
+    const bool fits = std::ranges::count(lengths_to_rank_by(schedule, kernel), length) > 0;
+    return fits ? rank_in_chunks(schedule, kernel, length) : std::vector{kernel};
   });
 }
 

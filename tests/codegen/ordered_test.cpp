@@ -118,6 +118,41 @@ TEST_P(Ordered, TopKIsExactOnSortedTiedAndMaskedRows) {
     EXPECT_EQ(rig().run(w, {{"x", rows}}, config).at("y"), wanted) << to_string(config);
 }
 
+TEST_P(Ordered, ACountByChunksEndsWhereTheScanCrossesItsThreshold) {
+  constexpr size_t kLength = 512;
+  const auto masked_but = [&](std::initializer_list<std::pair<size_t, double>> places) {
+    Numbers row(kLength, -kInfinity);
+    for (const auto& [place, logit] : places) row[place] = logit;
+    return row;
+  };
+  const Numbers even(kLength, 3);
+  const Numbers two = masked_but({{40, 900}, {300, 900}});
+  Numbers rows;
+  for (const Numbers& row : {even, even, even, even, two, two, masked_but({}),
+                             masked_but({{7, 1}, {100, std::nan("")}})})
+    std::ranges::copy(row, std::back_inserter(rows));
+  const Numbers thresholds = {-1, 0.25, 0.2505, 2, 0.3, 0.7, 0.5, 0.5};
+  const Config config = {{"fuse", "rows"}, {"count_chunks", "yes"}, {"count_chunk_num", 32}};
+  for (const auto& [comparison, at_a_border] : {std::pair("<", 127.0), {"<=", 128.0}}) {
+    const Workload w = workload("x: f32[8, 512]; u: f32[8, 1]",
+                                fmt::format("y = sum(cumsum(softmax(x), 1) {} u, 1)", comparison));
+    EXPECT_EQ(space_of(w).build(preferring(config)).schedule.kernels.size(), 3);
+    EXPECT_EQ(rig().run(w, {{"x", rows}, {"u", thresholds}}, config).at("y"),
+              (Numbers{0, at_a_border, 128, kLength, 40, 300, 0, 0}));
+  }
+}
+
+TEST(Counting, ByChunksIsOnlyForAScanThatCannotFall) {
+  for (const auto& [term, rises] :
+       {std::pair("abs(x)", true), {"x * x", true}, {"x", false}, {"softmax(x) * u", false}}) {
+    const Workload w = workload("x: f32[8, 65536]; u: f32[8, 1]",
+                                fmt::format("y = sum(cumsum({}, 1) < u, 1)", term));
+    EXPECT_EQ(space_of(w).build(nearest_to({{"fuse", "rows"}})).config.contains("count_chunks"),
+              rises)
+        << term;
+  }
+}
+
 TEST_P(Ordered, ALongListIsSortedWhetherOrNotItsKeysCrowd) {
   constexpr size_t kLength = 6000;
   constexpr size_t kCount = 700;

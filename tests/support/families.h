@@ -146,6 +146,12 @@ inline std::vector<Family> families() {
       {"best chunks",
        workload("x: bf16[3, 4096]", "y = topk(x, 9).indices"),
        {{"top_chunks", "yes"}, {"chunk_num", 32}}},
+      {"best chunks beside statistics",
+       workload("x: f32[3, 4096]", "y = topk(x, 9).values - logsumexp(x, 1, keepdims=True)"),
+       {{"fuse", "statistics"}, {"top_chunks", "yes"}, {"chunk_num", 32}}},
+      {"counted chunks",
+       workload("x: bf16[5, 4096]", "y = sum(cumsum(softmax(x), 1) < 0.7, 1)"),
+       {{"fuse", "rows"}, {"count_chunks", "yes"}, {"count_chunk_num", 64}}},
       {"following",
        workload(
            "x: f32[37, 256]",

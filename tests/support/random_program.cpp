@@ -316,6 +316,7 @@ class ProgramMaker {
           add_line(
               joined({"sum(", names_.back(), " < ", any(), ", axis=", along, ", keepdims=True)"}));
         if (chance(3)) add_lone_output(joined({"cumsum(", any(), ")"}));
+        if (chance(2)) add_draw(x, along);
         break;
       case 1: add_top(x, along); break;
       default: add_runs(x, along);
@@ -323,11 +324,20 @@ class ProgramMaker {
     if (chance(2)) outputs_.insert(names_.back());
   }
 
+  /// Where a rising scan passes a threshold.
+  void add_draw(const std::string& x, const std::string& along) {
+    const std::string terms =
+        chance(3) ? joined({"abs(f32(", x, "))"}) : joined({"softmax(", x, ", ", along, ")"});
+    add_lone_output(joined({"sum(cumsum(", terms, ", ", along, ")", one_of({" < ", " <= "}),
+                            one_of({"0.3", "0.99", "200"}), ", ", along, ")"}));
+  }
+
   void add_top(const std::string& x, const std::string& along) {
     const std::string call =
         joined({"topk(", x, ", ", one_of({"1", "2", "3", "8", "8", "33", "200", "2048"}), ", ",
                 along, chance(3) ? ", largest=False)" : ")"});
     if (chance(2)) add_lone_output(call + ".indices");
+    if (chance(3)) add_lone_output(joined({"logsumexp(", x, ", ", along, ")"}));
     switch (pick(random_, 6)) {
       case 0: add_lone_output(call + ".values"); break;
       case 3: add_lone_output(joined({"cumsum(", call, ".values, ", along, ")"})); break;

@@ -78,7 +78,9 @@ void add_traits(const Schedule& schedule, const Kernel& kernel, std::set<std::st
   add(kernel.ranking && holds<combine::SecondKernel>(kernel.combine), "lists merged");
   add(kernel.longest_run.has_value(), kernel.name.ends_with('c') ? "cut runs" : "runs");
   add(kernel.longest_run && kernel.has_stores(Level::Element), "spread in runs");
-  add(kernel.ranking && kernel.name.ends_with('p'), "best chunks");
+  add(kernel.role == Role::PickChunks, kernel.ranking ? "best chunks" : "counted chunks");
+  add(kernel.role == Role::PickChunks && kernel.ranking && kernel.has_stores(Level::Row),
+      "best chunks beside statistics");
   add(kernel.ahead.has_value(), "reading ahead");
   add(kernel.lanes == Lanes::AcrossOwnRows, "rows within warps");
   add(kernel.has_stores(Level::Column), "rows and columns");
