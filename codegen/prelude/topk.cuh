@@ -160,7 +160,10 @@ struct TopK {
   /// indices of those `ties` that have the same key decide.
   template <class Keys, class Ties>
   DEV void narrow_down(const Keys& keys, const Ties& ties, int most) {
-    const Cut<K> cut = histogram.template cut<K, true>(keys, Count, most);
+    settle(histogram.template cut<K, true>(keys, Count, most), ties, most);
+  }
+
+  template <class Ties> DEV void settle(const Cut<K>& cut, const Ties& ties, int most) {
     raise_bound(threads().any(cut.reach > most) ? among_ties(ties, cut.low, cut.above, most)
                                                 : Item{cut.low});
   }
@@ -224,7 +227,14 @@ struct TopK {
     const auto all = [&, others = self.contenders(waiting, 0, count, 1)](auto visit) {
       listed(visit), others(visit);
     };
-    self.narrow_down(keys_of(all), all, most);
+    const auto keys = [&](auto visit) { all([&](const Item& item) { visit(item.key); }); };
+    // Where ties with the bound are what floods the list, the keys need no histogram.
+    Array<int, 1> above{};
+    keys([&](K key) { above[0] += key > self.bound.key; });
+    Cut<K> cut{self.bound.key, self.threads().template fold<Plus>(above)[0], most + 1};
+    if (self.threads().any(cut.above >= Count))
+      cut = self.histogram.template cut<K, true>(keys, Count, most);
+    self.settle(cut, all, most);
     self.drop_the_beaten();
 
     const auto left = self.contenders(waiting, 0, count, 1);
