@@ -33,18 +33,10 @@ void train_command(const Request& request) {
   std::vector<ExampleGroup> groups;
   std::set<std::string> workloads;
   size_t trials = 0;
-  size_t undescribed = 0;
   for (const Record& record : read_records(request)) {
-    ExampleGroup& group = groups.emplace_back(examples_of(record));
-    undescribed += std::erase_if(
-        group, [](const Example& example) { return !are_described(example.kernels); });
-    trials += group.size();
-    if (!group.empty()) workloads.insert(record.workload.definition);
+    trials += groups.emplace_back(examples_of(record)).size();
+    workloads.insert(record.workload.definition);
   }
-  if (trials == 0) throw InputError("the model's features describe none of these trials' kernels");
-  if (undescribed > 0)
-    fmt::print(stderr, "Leaving out {} trials whose kernels the features do not describe.\n",
-               undescribed);
   TrainingSettings settings = request.training;
   std::erase(settings.hidden, 0);
   fmt::print(stderr, "Training on {} trials of {} workloads.\n", trials, workloads.size());

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "cost_model/analysis.h"
+#include "cost_model/run_lengths.h"
 #include "cost_model/streams.h"
+#include "ir/schedule/chains.h"
 
 namespace redtune {
 namespace {
@@ -26,8 +28,14 @@ class Extractor {
     add_memory();
     add_combines();
     add_instructions();
+    add_ways();
+    add_scans();
+    add_list();
+    add_runs();
+    constexpr i64 kShortGroup = 4;  // A vector may take several.
+    const bool plain = kernel_.has_plain_sweeps() && !Range{1, kShortGroup}.contains(kernel_.group);
     const bool first = &kernel_ == schedule_.kernels.data();
-    return {analysis_.total_us, first ? at_peak_us() : 0, std::move(values_)};
+    return {analysis_.total_us, first ? at_peak_us() : 0, std::move(values_), plain ? 1 : 2};
   }
 
  private:
@@ -166,6 +174,56 @@ class Extractor {
     add_log(analysis_.wavefronts + 1);
   }
 
+  /// The rarer ways to load, to hold, to combine and to launch.
+  void add_ways() {
+    for (const bool flag :
+         {kernel_.gathers == Gathers::ByVector, kernel_.masked_loads == MaskedLoads::Skipped,
+          kernel_.staging == Staging::CrossTile, holds<registers::Tiered>(kernel_.registers),
+          holds<combine::Polled>(kernel_.combine), holds<combine::Grid>(kernel_.combine),
+          holds<sharing::Dealt>(kernel_.sharing), kernel_.follows(), kernel_.order.has_value()})
+      add_flag(flag);
+    for (const Role role : {Role::ClearSlots, Role::RestOfRuns, Role::MergePieces, Role::PickChunks,
+                            Role::SweepPicks})
+      add_flag(kernel_.role == role);
+    add_log(kernel_.group + 1);
+    add_log(kernel_.groups_in_vector());
+    add_log(kernel_.order ? chains_per_thread(kernel_) : 1);
+  }
+
+  void add_scans() {
+    const auto* tree = std::get_if<scans::LookBack>(&kernel_.scans);
+    add_flag(kernel_.has_scans());
+    add_flag(holds<scans::AcrossCluster>(kernel_.scans));
+    add_flag(tree != nullptr);
+    add_log(tree != nullptr ? tree->radix : 1);
+  }
+
+  void add_list() {
+    const Ranking list = kernel_.ranking.value_or(Ranking{});
+    const auto count = static_cast<double>(list.count);
+    add_flag(kernel_.ranking.has_value());
+    add_flag(list.by_rounds);
+    add_flag(kernel_.ranking && !list.is_sorted());
+    add_log(count + 1);
+    for (const i64 size : {list.room, kernel_.swept.threads, kernel_.swept.tile()})
+      add_log(ratio(static_cast<double>(size), count));
+  }
+
+  void add_runs() {
+    const bool has_runs = kernel_.longest_run.has_value();
+    const LongestRun longest = longest_run_in(*schedule_.signature, schedule_.domain.typical);
+    const auto span = has_runs ? static_cast<double>(kernel_.swept.span()) : 0;
+    add_flag(has_runs);
+    add_flag(kernel_.lanes == Lanes::AcrossOwnRows);
+    add_log(ratio(at(kernel_.swept.extent()), span));
+    add_log(ratio(std::min(at(kernel_.longest_run.value_or(0)), longest.length), span));
+    add_log(has_runs ? longest.share * analysis_.blocks + 1 : 1);
+    add_flag(kernel_.ahead.has_value());
+    add(kernel_.ahead ? ratio(static_cast<double>(kernel_.ahead->blocks),
+                              analysis_.resident_blocks * target_.sm_count)
+                      : 0);
+  }
+
   const Schedule& schedule_;
   const Target& target_;
   const Kernel& kernel_;
@@ -178,11 +236,9 @@ class Extractor {
 }  // namespace
 
 std::vector<KernelFeatures> features_of(const Schedule& schedule) {
-  constexpr i64 kShortGroup = 4;  // A vector may take several, which no feature tells.
   std::vector<KernelFeatures> features;
   for (const Kernel& kernel : schedule.kernels)
-    features.emplace_back(Extractor(schedule, kernel).run()).is_described =
-        kernel.has_plain_sweeps() && !Range{1, kShortGroup}.contains(kernel.group);
+    features.push_back(Extractor(schedule, kernel).run());
   return features;
 }
 

@@ -41,7 +41,8 @@ Ensemble ensemble_of(const Json& json) {
   const Eigen::Index features = std::ssize(json.at("mean").at(0));
   Ensemble ensemble{matrix_of(json["mean"], features).row(0),
                     matrix_of(Json::array({json.at("scale").at(0)}), features).row(0),
-                    {}};
+                    {},
+                    json["features"].get<int>()};
   for (const Json& layers : json.at("networks")) {
     Network& network = ensemble.networks.emplace_back();
     Eigen::Index width = features;
@@ -66,9 +67,10 @@ Model Model::decode(std::string_view text) {
   try {
     const Json json = parse_json(text);
     if (json.at("format") != kFormat) throw InputError("not a redtune model");
-    if (json.at("features") != kFeatureVersion) {
-      throw InputError("the model is for version {} of the features, not {}; train it again",
-                       json["features"].dump(), kFeatureVersion);
+    if (!Range{1, kFeatureVersion}.contains(json.at("features").get<i64>())) {
+      throw InputError(
+          "the model is for version {} of the features, and {} is the latest; train it again",
+          json["features"].dump(), kFeatureVersion);
     }
     if (!json.contains("networks")) return {};
     return Model(std::make_shared<const Ensemble>(ensemble_of(json)));
@@ -78,8 +80,8 @@ Model Model::decode(std::string_view text) {
 }
 
 std::string Model::encode() const {
-  const std::string head =
-      fmt::format(R"("format": "{}", "features": {})", kFormat, kFeatureVersion);
+  const std::string head = fmt::format(R"("format": "{}", "features": {})", kFormat,
+                                       ensemble_ ? ensemble_->version : kFeatureVersion);
   if (!ensemble_) return "{" + head + "}\n";
   std::vector<std::string> networks;
   for (const Network& network : ensemble_->networks) {
@@ -97,13 +99,13 @@ Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
   Eigen::RowVectorXf described(kernels.size());
   for (Eigen::Index k = 0; k < estimates.size(); ++k) {
     estimates(k) = static_cast<float>(kernels[k].estimate_us);
-    described(k) = kernels[k].is_described ? 1 : 0;
+    described(k) = ensemble_ && kernels[k].described_since <= ensemble_->version ? 1 : 0;
   }
-  if (!ensemble_ || described.isZero()) return {estimates.sum(), kAnalyticalDeviation};
+  if (described.isZero()) return {estimates.sum(), kAnalyticalDeviation};
 
   Eigen::MatrixXf inputs(ensemble_->mean.size(), kernels.size());
   for (Eigen::Index k = 0; k < inputs.cols(); ++k) {
-    if (std::ssize(kernels[k].values) != inputs.rows())
+    if (std::ssize(kernels[k].values) < inputs.rows())
       throw InputError("the model takes {} features, not {}", inputs.rows(),
                        kernels[k].values.size());
     inputs.col(k) = ensemble_->standardised(kernels[k]);
@@ -121,7 +123,7 @@ Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
   constexpr double kEstimatesShare = 0.02;
   const double least = kernels[0].least_us + kEstimatesShare * estimates.sum();
   return {std::max(std::exp(mean), least),
-          std::hypot(are_described(kernels) ? kLeastDeviation : kAnalyticalDeviation,
+          std::hypot(described.isOnes() ? kLeastDeviation : kAnalyticalDeviation,
                      std::sqrt((logs - mean).square().mean()))};
 }
 

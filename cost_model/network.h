@@ -31,11 +31,12 @@ struct Ensemble {
   Eigen::VectorXf mean;
   Eigen::VectorXf scale;
   std::vector<Network> networks;
+  int version = kFeatureVersion;  ///< Of its features.
 
   /// Features far outside those of training are held at the edge.
   Eigen::VectorXf standardised(const KernelFeatures& kernel) const {
     constexpr float kEdge = 5;
-    const Eigen::Map<const Eigen::VectorXf> values(kernel.values.data(), std::ssize(kernel.values));
+    const Eigen::Map<const Eigen::VectorXf> values(kernel.values.data(), mean.size());
     return (values - mean).cwiseProduct(scale).cwiseMax(-kEdge).cwiseMin(kEdge);
   }
 };

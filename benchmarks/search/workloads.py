@@ -29,7 +29,7 @@ class Maker:
         step = 2 ** max(0, int(math.log2(value)) - self.draw.choice([0, 1, 2, 30, 30]))
         return max(2, round(value / step) * step)
 
-    def shape(self, *limits: tuple[float, float]) -> list[str]:
+    def shape(self, *limits: tuple[float, float], only_rows_vary: bool = False) -> list[str]:
         """The inner extents lie within `limits`, and the outermost takes what is left."""
         left, extents = self.size / SIZES[self.type], []
         for low, high in limits:
@@ -37,7 +37,8 @@ class Maker:
             left /= extents[-1]
         extents.insert(0, self.between(max(left, 1), left))
         names = list(map(str, extents))
-        for axis in {0, self.draw.choice([0, len(limits)])} if self.reach else ():
+        last = 0 if only_rows_vary else len(limits)
+        for axis in {0, self.draw.choice([0, last])} if self.reach else ():
             names[axis], top = f"D{axis}", 2 ** math.ceil(math.log2(extents[axis]))
             self.dims[names[axis]] = [top // self.draw.choice([2, 4]) // self.reach + 1, top]
         return names
@@ -94,7 +95,10 @@ class Maker:
         return self.finish(inputs, dx, "dw = sum(g * x, axis=0)", outputs="dx dw")
 
 
-KINDS: list[tuple[int, Callable[[Maker], Workload]]] = [
+Kinds = list[tuple[int, Callable[[Maker], Workload]]]
+"""Each way to draw a workload, after its weight."""
+
+KINDS: Kinds = [
     (7, lambda m: m.plain("None")),
     (8, lambda m: m.plain("1", (2, 256))),
     (8, lambda m: m.plain("1", (256, 32768))),
@@ -113,8 +117,8 @@ KINDS: list[tuple[int, Callable[[Maker], Workload]]] = [
 ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(kinds: Kinds) -> None:
+    parser = argparse.ArgumentParser(description="Prints a job of generated workloads.")
     parser.add_argument("count", type=int)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--megabytes", type=float, default=200, help="of the largest input")
@@ -124,11 +128,11 @@ def main() -> None:
     draw, lines = random.Random(given.seed), []
     for number in range(given.count):
         size = 1e5 * (given.megabytes * 10) ** (draw.random() ** 0.6)
-        ((_, kind),) = draw.choices(KINDS, [weight for weight, _ in KINDS])
+        ((_, kind),) = draw.choices(kinds, [weight for weight, _ in kinds])
         workload = kind(Maker(draw, size, given.reach * (draw.random() < given.dims)))
         lines.append(json.dumps({"name": f"generated_{given.seed}_{number}", **workload}))
     print('{"workloads": [', ",\n".join(lines), "]}", sep="\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(KINDS)

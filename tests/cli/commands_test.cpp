@@ -169,7 +169,7 @@ TEST_F(Commands, ReplayPrintsTheRegretAfterEachMeasurement) {
   expect_bad_input("replay bad.jsonl", "record 1: \"version\" is missing");
 }
 
-TEST_F(Commands, TrialsThatTheFeaturesDoNotDescribeReplayButDoNotTrain) {
+TEST_F(Commands, TrialsOfAScanReplayAndTrain) {
   const Table table = made_up_table(workload("x: f32[4096, 256]", "y = cumsum(x, axis=1)"));
   {
     Database database(dir / "a.db", Database::Mode::Write);
@@ -179,7 +179,7 @@ TEST_F(Commands, TrialsThatTheFeaturesDoNotDescribeReplayButDoNotTrain) {
   }
   dir.output("export --db a.db --format trials -o trials.jsonl");
   EXPECT_THAT(dir.output("replay trials.jsonl --measurements 1"), HasSubstr("1,1.0000,1.0000"));
-  expect_bad_input("train trials.jsonl -o model.json", "features describe none");
+  EXPECT_THAT(dir.output("train trials.jsonl --steps 10 -o -"), HasSubstr("networks"));
 }
 
 TEST_F(Commands, BadUsageAndBadJobsGiveStatusTwoAndCreateNothing) {

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "cost_model/surrogate.h"
 #include "cost_model/training.h"
 #include "search/strategy/strategy.h"
@@ -41,6 +43,22 @@ TEST(ModelFile, OtherVersionsAndDamageAreRefused) {
   EXPECT_THAT(input_error([] { Model::decode(R"({"format": "redtune-model", "features": 99})"); }),
               HasSubstr("train it again"));
   EXPECT_THROW(Model::decode(Model::shipped().encode().substr(0, 30)), InputError);
+}
+
+TEST(ModelFile, OneOfTheFirstVersionCorrectsOnlyTheKernelsThatItKnew) {
+  constexpr size_t kFirstFeatures = 76;
+  const std::vector<double> zeros(kFirstFeatures);
+  std::vector<double> doubling = zeros;
+  doubling.push_back(std::log(2));
+  const Model old = Model::decode(fmt::format(
+      R"({{"format": "redtune-model", "features": 1, "mean": [{0}], "scale": [{0}],
+           "networks": [[[{1}]]]}})",
+      zeros, doubling));
+  for (const auto& [line, factor] : {std::pair("y = sum(x, 1)", 2), {"y = cumsum(x, 1)", 1}}) {
+    const Workload w = workload("x: f32[4096, 1024]", line);
+    const Schedule schedule = space_of(w).usual().schedule;
+    EXPECT_NEAR(old.predict(schedule).time_us / Model().predict(schedule).time_us, factor, 1e-3);
+  }
 }
 
 TEST(ShippedModel, SplitsAFullReductionOnEveryTarget) {
