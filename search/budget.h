@@ -9,7 +9,7 @@ namespace redtune {
 /// What a fixed shape may take unless the user says otherwise.
 inline constexpr i64 kFixedShapeTrials = 96;
 /// What the fixed shapes of a job may take on average, before no more are given a second turn.
-inline constexpr i64 kTrialsOfATurn = 48;
+inline constexpr i64 kTrialsOfATurn = 40;
 
 /// The limits of one workload's search, and how finely they let its dims be cut. Its clock starts
 /// when it is made. A number of trials that the user gave is spent in full; otherwise a search also
