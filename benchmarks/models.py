@@ -50,7 +50,9 @@ MODELS = [bert_with_dropout, efficientnet_channels_first, swin]
 
 def busy_us(trace: torch.profiler.profile) -> float:
     """The time in which any kernel runs. One that is launched early overlaps the one before."""
-    spans = [e.time_range for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    spans = [
+        e.time_range for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA
+    ]
     total = end = 0.0
     for span in sorted(spans, key=lambda span: span.start):
         total += max(0.0, span.end - max(span.start, end))
