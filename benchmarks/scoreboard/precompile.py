@@ -31,7 +31,7 @@ def take_turns_at_timing() -> None:
 def precompile(workload: dict[str, Any]) -> str:
     try:
         compile_peer(torch_function(workload))(*map(make_input, workload["inputs"].values()))
-    except torch._dynamo.exc.TorchDynamoException as error:
+    except Exception as error:
         return f"{workload['label']}: {type(error).__name__}"
     torch.cuda.empty_cache()
     return str(workload["label"])
@@ -40,7 +40,7 @@ def precompile(workload: dict[str, Any]) -> str:
 def main(jobs: list[str]) -> None:
     wholes = [w for job in jobs for w in json.loads(Path(job).read_text())["workloads"]]
     workloads = [point for whole in wholes for point in at_points(whole)]
-    with multiprocessing.get_context("fork").Pool(os.cpu_count(), take_turns_at_timing) as pool:
+    with multiprocessing.get_context("spawn").Pool(os.cpu_count(), take_turns_at_timing) as pool:
         for line in pool.imap_unordered(precompile, workloads):
             print(line, flush=True)
 
