@@ -97,8 +97,13 @@ void DomainSearch::begin(const std::vector<Config>& seeds, std::optional<Precede
   configs.insert(configs.end(), seeds.begin(), seeds.end());
   const bool fresh = trials() == 0;
   const Attempt* cinn = submit(cinn_default(space_));
-  for (const Candidate& candidate : fresh ? propose({}, 1) : std::vector<Candidate>())
+  for (const Candidate& candidate : fresh ? propose({}, 1) : std::vector<Candidate>()) {
     submit(candidate);
+    // The learned model has seen few scans, lists and runs, so the estimate gives a second opinion.
+    if (runner_.basis() == Basis::Measured && configs.empty() && !precedent_ &&
+        !std::ranges::all_of(candidate.schedule.kernels, &Kernel::has_plain_sweeps))
+      configs.push_back(first_pick(space_, Model()));
+  }
   const auto submit_like = [&](const Config& config) {
     const std::optional<Candidate> candidate = space_.try_build(nearest_to(config));
     return candidate ? submit(*candidate) : nullptr;
@@ -129,6 +134,10 @@ std::optional<i64> DomainSearch::shortened_patience() const {
   const bool unbeaten = std::ranges::any_of(
       borrowed_, [&](const Attempt* each) { return each->score() <= kLevel * best.score(); });
   return unbeaten ? kPatienceWhenUnbeaten : kPatienceWhenClose;
+}
+
+bool DomainSearch::is_level() const {
+  return shortened_patience().value_or(kMaxI64) <= kPatienceWhenLevel;
 }
 
 Attempt* DomainSearch::submit(const Candidate& candidate) {

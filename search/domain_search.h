@@ -56,6 +56,8 @@ class DomainSearch {
   void begin(const std::vector<Config>& seeds, std::optional<Precedent> precedent = {});
   /// Whether there is such evidence so far.
   bool has_started_well() const { return shortened_patience().has_value(); }
+  /// Whether its best is even as near to the floor as the precedent's.
+  bool is_level() const;
   /// Tries those that are new, and returns the time of each.
   std::vector<std::optional<double>> try_all(const std::vector<Candidate>& candidates);
   /// Tries the nearest schedule to each.

@@ -104,8 +104,9 @@ void BucketSearch::refine(Allowance allowance) {
     task.search.try_like(leaders_near(task.search.domain().typical, task.kind,
                                       task.search.has_started_well() ? 2 : 6));
     task.search.run(own);
-    task.search.race(tasks_.size() == 1 ? 8 : 3,
-                     warm_start_.incumbent(task.search.domain().typical));
+    const std::optional<Config> incumbent = warm_start_.incumbent(task.search.domain().typical);
+    if (incumbent || !task.search.is_level())
+      task.search.race(tasks_.size() == 1 ? 8 : 3, incumbent);
   });
 }
 

@@ -80,12 +80,27 @@ TEST_P(Tuning, AMemberStopsEarlyOnceItIsAsNearItsFloorAsItsSiblings) {
   EXPECT_EQ(search.trials(), 3);
   search.run({.trials = 40, .patience = 40});
   EXPECT_LT(search.trials(), 40);
+  EXPECT_TRUE(search.is_level());
 
   // With no floor there is no evidence.
   TrialRunner blind(w, {target(), compilers, nullptr, database, progress});
   DomainSearch unsure(w, blind, Domain::tuned(w.signature), {});
   unsure.begin({}, Precedent{{}, 1e6});
   EXPECT_FALSE(unsure.has_started_well());
+}
+
+TEST_P(Tuning, AScanAlsoStartsFromTheEstimatesPick) {
+  const Workload w = workload("x: f32[8, 256]", "y = cumsum(x, axis=1)");
+  CompilePool compilers(redtune_program(), GetParam());
+  MeasureClient client({redtune_program(), 0, target()}, compilers);
+  TrialRunner runner(w, {client.target(), compilers, &client, database, progress});
+  DomainSearch::Settings settings;
+  settings.model = Model::shipped();
+  DomainSearch search(w, runner, Domain::tuned(w.signature), settings);
+  search.begin({});
+  const i64 trials = search.trials();
+  search.try_like({first_pick(search.space(), Model())});
+  EXPECT_EQ(search.trials(), trials);
 }
 
 TEST_P(Tuning, MisalignedPointersGetAKernelThatOlderReadersPassOver) {
