@@ -35,8 +35,19 @@ def test_an_unknown_key_does_not_fit(job):
         validate(document, "job")
 
 
-def test_the_ready_table_holds_the_ready_jobs_definitions(tmp_path):
-    command.run("import", ROOT / "configs/tables/h100.json", "--db", tmp_path / "a.db")
-    for job in "llama", "resnet", "diffusion", "vit", "cinn":
-        text = command.run("explain", ROOT / f"configs/{job}.json", "--db", tmp_path / "a.db")
+def test_the_ready_tables_hold_the_ready_jobs_definitions(tmp_path, monkeypatch):
+    stand_in = command.PROGRAM.resolve().with_name("stand_in") / "libnvrtc.so.1"
+    if stand_in.exists():
+        monkeypatch.setenv("REDTUNE_NVRTC", str(stand_in))
+        monkeypatch.setenv("STAND_IN_NEW_NVRTC", "1")
+    tables = [ROOT / f"configs/tables/{gpu}.json" for gpu in ("h100", "h200")]
+    for table in tables:
+        command.run("import", table, "--db", tmp_path / f"{table.stem}.db")
+    for job in set(ROOT.glob("configs/*.json")) - {ROOT / "configs/quickstart.json"}:
+        text = command.run("explain", job, "--db", tmp_path / "h100.db", "--summary")
         assert "on NVIDIA H100" in text
+    h100, h200 = (
+        {w["name"]: w["definition"] for w in json.loads(table.read_text())["workloads"]}
+        for table in tables
+    )
+    assert h200.items() <= h100.items()
