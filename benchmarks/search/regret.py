@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Prints and plots regret against measurements on the held-out workloads. Needs matplotlib."""
+"""Prints and plots regret against measurements, from what `evaluate` recorded: regret.py REDTUNE
+
+It needs matplotlib.
+"""
 
 import csv
 import json
@@ -12,36 +15,43 @@ from statistics import geometric_mean
 import matplotlib.pyplot as plt
 
 HERE = Path(__file__).resolve().parent
-MEASUREMENTS = 32
+MEASUREMENTS = 16
+PLAIN = "generated_100_"
 REPLAYS = {
-    "evolutionary, learned model": [],
-    "evolutionary, analytical estimate": ["--model", "analytical"],
+    "learned model": [],
+    "analytical estimate": ["--model", "analytical"],
     "random": ["--strategy", "random"],
 }
+Curves = dict[str, list[float]]
+"""The time over the best, after one measurement, two, and so on."""
 
 
 def trials_of(run: str) -> bytes:
     return lzma.decompress((HERE / f"h100_held_out_{run}.jsonl.xz").read_bytes())
 
 
-def on_the_gpu() -> dict[str, list[float]]:
-    """Each run's own order of trials, against the best time that any of the three found."""
-    runs = {
-        run: {
-            record["workload"]: [trial["time_us"] for trial in record["trials"]]
-            for record in map(json.loads, trials_of(run).splitlines())
-        }
-        for run in ("long", "search", "random")
+def times_of(run: str) -> dict[str, list[float]]:
+    records = map(json.loads, trials_of(run).splitlines())
+    return {each["workload"]: [trial["time_us"] for trial in each["trials"]] for each in records}
+
+
+def on_the_gpu() -> Curves:
+    """The short search, from the model's pick on, against the best time that either found."""
+    short, long = times_of("short"), times_of("long")
+    groups = {
+        "all": list(short),
+        "reductions and norms": [name for name in short if name.startswith(PLAIN)],
+        "other families": [name for name in short if not name.startswith(PLAIN)],
     }
-    best = {name: min(min(run[name]) for run in runs.values()) for name in runs["long"]}
-    first = geometric_mean(times[1] / best[name] for name, times in runs["search"].items())
-    print(f"the model's first pick: {first - 1:.1%}")
+
+    def regret(name: str, count: int) -> float:
+        seen = short[name][1:2] if count == 1 else short[name][:count]
+        return min(seen) / min(short[name] + long[name])
+
+    counts = range(1, MEASUREMENTS + 1)
     return {
-        label: [
-            geometric_mean(min(times[: n + 1]) / best[name] for name, times in runs[run].items())
-            for n in range(MEASUREMENTS)
-        ]
-        for label, run in (("evolutionary, learned model", "search"), ("random", "random"))
+        label: [geometric_mean(regret(name, count) for name in names) for count in counts]
+        for label, names in groups.items()
     }
 
 
@@ -54,19 +64,16 @@ def replayed(redtune: str, flags: list[str]) -> list[float]:
 def main(redtune: str) -> None:
     panels = {
         "Searches on an H100": on_the_gpu(),
-        "Replays of the long search's trials": {
-            k: replayed(redtune, f) for k, f in REPLAYS.items()
-        },
+        "Replays of the long search": {k: replayed(redtune, f) for k, f in REPLAYS.items()},
     }
     figure, both = plt.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
     for axes, (title, curves) in zip(both, panels.items(), strict=True):
         for label, curve in curves.items():
-            print(f"{title}, {label}:", *(f"{n}: {curve[n - 1] - 1:.1%}" for n in (1, 2, 8, 32)))
-            colour = f"C{list(REPLAYS).index(label)}"
+            print(f"{title}, {label}:", *(f"{n}: {curve[n - 1] - 1:.2%}" for n in (1, 4, 8, 16)))
             percent = [100 * (regret - 1) for regret in curve]
-            axes.plot(range(1, MEASUREMENTS + 1), percent, colour, label=label)
+            axes.plot(range(1, MEASUREMENTS + 1), percent, label=label)
         axes.set(title=title, xlabel="measurements", yscale="log")
-        axes.set_yticks([0.3, 1, 3, 10, 30, 100], ["0.3", "1", "3", "10", "30", "100"])
+        axes.set_yticks([0.3, 1, 3, 10, 30], ["0.3", "1", "3", "10", "30"])
         axes.legend()
     both[0].set_ylabel("slower than the best, %")
     figure.savefig(HERE.parent.parent / "docs" / "regret.png", dpi=90)
