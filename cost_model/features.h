@@ -7,7 +7,9 @@
 namespace redtune {
 
 /// Each version adds features after those of the one before, so that older models still serve.
+/// They would not if a feature, or the analytical estimate under them, changed its meaning.
 inline constexpr int kFeatureVersion = 2;
+inline constexpr i64 kFeaturesOfVersion1 = 76;
 
 /// One kernel as the learned model sees it. Sizes are relative to the target's figures where they
 /// can be, so that a model of one GPU says something about another.

@@ -105,9 +105,9 @@ Prediction Model::predict(const std::vector<KernelFeatures>& kernels) const {
 
   Eigen::MatrixXf inputs(ensemble_->mean.size(), kernels.size());
   for (Eigen::Index k = 0; k < inputs.cols(); ++k) {
-    if (std::ssize(kernels[k].values) < inputs.rows())
-      throw InputError("the model takes {} features, not {}", inputs.rows(),
-                       kernels[k].values.size());
+    const i64 given = ensemble_->version == 1 ? kFeaturesOfVersion1 : std::ssize(kernels[k].values);
+    if (given != inputs.rows())
+      throw InputError("the model takes {} features, not {}", inputs.rows(), given);
     inputs.col(k) = ensemble_->standardised(kernels[k]);
   }
   Eigen::ArrayXd logs(ensemble_->networks.size());

@@ -61,6 +61,18 @@ TEST(ModelFile, OneOfTheFirstVersionCorrectsOnlyTheKernelsThatItKnew) {
   }
 }
 
+TEST(ModelFile, OneThatLacksFeaturesOfItsVersionIsRefused) {
+  const Workload w = workload("x: f32[4096, 1024]", "y = sum(x, 1)");
+  for (const int version : {1, kFeatureVersion}) {
+    const Model model = Model::decode(fmt::format(
+        R"({{"format": "redtune-model", "features": {}, "mean": [[0]], "scale": [[1]],
+             "networks": [[[[1, 0]]]]}})",
+        version));
+    EXPECT_THAT(input_error([&] { model.predict(space_of(w).usual().schedule); }),
+                HasSubstr("takes 1 features"));
+  }
+}
+
 TEST(ShippedModel, SplitsAFullReductionOnEveryTarget) {
   const Workload w = workload("x: f32[16777216]", "y = sum(x)");
   for (const char* gpu : {"h100", "h200", "a100", "l4", "t4", "b200"}) {
