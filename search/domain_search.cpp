@@ -100,7 +100,8 @@ void DomainSearch::begin(const std::vector<Config>& seeds, std::optional<Precede
   for (const Candidate& candidate : fresh ? propose({}, 1) : std::vector<Candidate>()) {
     submit(candidate);
     // The learned model has seen few scans, lists and runs, so the estimate gives a second opinion.
-    if (runner_.basis() == Basis::Measured && configs.empty() && !precedent_ &&
+    if (settings_.strategy.kind == StrategyKind::Evolutionary &&
+        runner_.basis() == Basis::Measured && configs.empty() && !precedent_ &&
         !std::ranges::all_of(candidate.schedule.kernels, &Kernel::has_plain_sweeps))
       configs.push_back(first_pick(space_, Model()));
   }
