@@ -2,7 +2,6 @@
 """Fills Inductor's caches for jobs on all cores, which shortens peers.py: precompile.py JOB..."""
 
 import fcntl
-import json
 import multiprocessing
 import os
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peers import at_points, compile_peer, make_input, torch_function
+from peers import compile_peer, make_input, shapes_of, torch_function
 from torch._inductor.runtime.benchmarking import benchmarker
 
 
@@ -38,10 +37,8 @@ def precompile(workload: dict[str, Any]) -> str:
 
 
 def main(jobs: list[str]) -> None:
-    wholes = [w for job in jobs for w in json.loads(Path(job).read_text())["workloads"]]
-    workloads = [point for whole in wholes for point in at_points(whole)]
     with multiprocessing.get_context("spawn").Pool(os.cpu_count(), take_turns_at_timing) as pool:
-        for line in pool.imap_unordered(precompile, workloads):
+        for line in pool.imap_unordered(precompile, shapes_of(jobs)):
             print(line, flush=True)
 
 

@@ -86,9 +86,9 @@ DEV i32 sum_in_warp(i32 x) {
   return x;
 }
 
-/// Adds one to a count in shared memory, and returns what it was.
 /// A function that is out of line would otherwise take the slow way that suits any address.
 DEV void assume_shared(const void* address) { __builtin_assume(__isShared(address)); }
+/// Adds one to a count in shared memory, and returns what it was.
 DEV int count_up(int* count) { return atomicAdd(count, 1); }
 DEV int count_bits(u32 x) { return __popc(x); }
 DEV int bit_width(u64 x) { return 64 - __clzll(x); }

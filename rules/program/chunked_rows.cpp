@@ -22,13 +22,16 @@ std::vector<i64> chunk_lengths(const Schedule& schedule, const Kernel& kernel, R
   return fitting;
 }
 
+bool wait_for_no_reduction(const Schedule& schedule, const std::vector<ValueId>& values) {
+  return std::ranges::none_of(schedule.values.reachable(values), [&](ValueId id) {
+    return schedule.values[id].kind == Value::Kind::Reduce;
+  });
+}
+
 bool is_statistic(const Schedule& schedule, ValueId id) {
-  const auto reduces = [&](ValueId each) {
-    return schedule.values[each].kind == Value::Kind::Reduce;
-  };
   const Value& value = schedule.values[id];
-  return reduces(id) && value.level == Level::Row &&
-         std::ranges::none_of(schedule.values.reachable(value.operands), reduces);
+  return value.kind == Value::Kind::Reduce && value.level == Level::Row &&
+         wait_for_no_reduction(schedule, value.operands);
 }
 
 ChunkedRows::ChunkedRows(Schedule& schedule, const Kernel& whole, i64 length)

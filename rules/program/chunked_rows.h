@@ -10,6 +10,7 @@ namespace redtune {
 std::vector<i64> chunk_lengths(const Schedule& schedule, const Kernel& kernel, Range lengths,
                                i64 chunks);
 
+bool wait_for_no_reduction(const Schedule& schedule, const std::vector<ValueId>& values);
 /// Whether it is a reduction of the row that waits for no other.
 bool is_statistic(const Schedule& schedule, ValueId id);
 

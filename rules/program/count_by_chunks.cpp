@@ -56,8 +56,7 @@ class CountFinder {
 
   /// Whether it waits for no reduction, and is never negative.
   bool is_magnitude(ValueId id) const {
-    const auto reduces = [&](ValueId each) { return values_[each].kind == Value::Kind::Reduce; };
-    return std::ranges::none_of(values_.reachable({id}), reduces) &&
+    return wait_for_no_reduction(schedule_, {id}) &&
            (is(id, Op::Exp) || is(id, Op::Abs) || is(id, Op::Sigmoid) ||
             (is(id, Op::Mul) && operand(id) == operand(id, 1)));
   }
@@ -89,8 +88,8 @@ class CountFinder {
 
 /// The sum over a chunk of a term that CountFinder accepts.
 ValueId chunk_sum(Schedule& schedule, ChunkedRows& rows, ValueId id) {
-  const ValueId plain = schedule.reduce(Reducer::Sum, {id});
-  if (is_statistic(schedule, plain)) return rows.of_chunk(plain, 0);
+  if (wait_for_no_reduction(schedule, {id}))
+    return rows.of_chunk(schedule.reduce(Reducer::Sum, {id}), 0);
   const Value term = schedule.values[id];
   const auto compute = [&](Op op, std::vector<ValueId> operands) {
     return schedule.compute(op, term.type, std::move(operands));

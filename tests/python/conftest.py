@@ -87,14 +87,20 @@ def clustered(tmp_path_factory):
 
 
 @pytest.fixture
-def compiler(tmp_path, monkeypatch):
-    """For CPU tensors. Their cubins never run, so the stand-in for NVRTC saves compiling them."""
-    from torch_rig import Compiler, torch  # noqa: PLC0415 - PyTorch is optional.
-
+def no_compiling(monkeypatch):
+    """For cubins that never run: the stand-in for NVRTC saves compiling them."""
     stand_in = command.PROGRAM.resolve().with_name("stand_in") / "libnvrtc.so.1"
-    if stand_in.exists() and not torch.cuda.is_available():
+    if stand_in.exists():
         monkeypatch.setenv("REDTUNE_NVRTC", str(stand_in))
         monkeypatch.setenv("STAND_IN_NEW_NVRTC", "1")
+
+
+@pytest.fixture
+def compiler(tmp_path, request):
+    from torch_rig import Compiler, torch  # noqa: PLC0415 - PyTorch is optional.
+
+    if not torch.cuda.is_available():
+        request.getfixturevalue("no_compiling")
     torch.manual_seed(0)
     torch.compiler.reset()
     # Probing for vector units, and precompiling their headers, takes longer than all the tests.

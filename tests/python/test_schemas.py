@@ -35,11 +35,8 @@ def test_an_unknown_key_does_not_fit(job):
         validate(document, "job")
 
 
-def test_the_ready_tables_hold_the_ready_jobs_definitions(tmp_path, monkeypatch):
-    stand_in = command.PROGRAM.resolve().with_name("stand_in") / "libnvrtc.so.1"
-    if stand_in.exists():
-        monkeypatch.setenv("REDTUNE_NVRTC", str(stand_in))
-        monkeypatch.setenv("STAND_IN_NEW_NVRTC", "1")
+@pytest.mark.usefixtures("no_compiling")
+def test_the_ready_tables_hold_the_ready_jobs_definitions(tmp_path):
     tables = [ROOT / f"configs/tables/{gpu}.json" for gpu in ("h100", "h200")]
     for table in tables:
         command.run("import", table, "--db", tmp_path / f"{table.stem}.db")

@@ -1,7 +1,6 @@
 """Checks and times routes, in a process that __main__.py replaces if a library ruins it."""
 
 import importlib
-import json
 import os
 import re
 import sys
@@ -68,9 +67,7 @@ def routes_of(
 
 
 def run(request: Request, begun: list[Row], pipe: Connection) -> None:
-    wholes = [w for job in request.jobs for w in json.loads(job.read_text())["workloads"]]
-    points = [w for whole in wholes for w in peers.at_points(whole)]
-    workloads = [w for w in points if re.search(request.only, w["label"])]
+    workloads = [w for w in peers.shapes_of(request.jobs) if re.search(request.only, w["label"])]
     if begun:
         workloads = workloads[[w["label"] for w in workloads].index(begun[-1]["name"]) :]
     device, libraries = torch.cuda.get_device_name(), {}
