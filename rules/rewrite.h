@@ -51,9 +51,6 @@ bool split_a_divided_axis(Schedule& schedule, Kernel& kernel, const ProposeSplit
 /// Orders and merges one kernel's axes, whose offsets are flat.
 void align_kernel(Schedule& schedule, Kernel& kernel);
 
-/// A free name for a kernel that merges the partial results of `first`.
-std::string name_after(const Schedule& schedule, const Kernel& first);
-
 /// For kernels of one store each, as they are until MergeReductions.
 void drop_unread_kernels(Schedule& schedule);
 
@@ -63,20 +60,5 @@ void expand_kernels(Schedule& schedule,
 
 /// Makes `kernel` number `k`.
 void insert_kernel(Schedule& schedule, size_t k, Kernel kernel);
-
-/// Makes kernel `k` store the states of its reductions at `level`, one for each position of `part`,
-/// and inserts a kernel after it that merges them and makes the stores of that level.
-/// `results` are the axes of those stores, and `room` bounds the number of states.
-void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loop& results,
-                            const Axis& part, const Expr& room);
-
-/// The same for the lists of a TopK, of which there are at most `room`, each with so many `ranks`.
-void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, const Expr& room,
-                             i64 ranks);
-
-/// The heart of merge_in_second_kernel: `first` stores its states at `index` of temporaries of this
-/// `shape`, and `second` takes over its stores of `level`.
-void pass_states(Schedule& schedule, Kernel& first, Kernel& second, Level level, const Shape& shape,
-                 const Shape& index);
 
 }  // namespace redtune

@@ -4,6 +4,7 @@
 #include "rules/kernel/tiling_limits.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {

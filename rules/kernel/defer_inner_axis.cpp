@@ -3,6 +3,7 @@
 #include "ir/schedule/access.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {

@@ -4,8 +4,8 @@
 #include "ir/schedule/steps.h"
 #include "ir/stored/plan.h"
 #include "rules/kernel/tiling_limits.h"
-#include "rules/rewrite.h"
 #include "rules/rules.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {

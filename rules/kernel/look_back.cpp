@@ -4,6 +4,7 @@
 #include "ir/schedule/steps.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {

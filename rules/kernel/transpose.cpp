@@ -4,8 +4,8 @@
 #include "ir/schedule/legality.h"
 #include "ir/schedule/resources.h"
 #include "rules/kernel/tiling_limits.h"
-#include "rules/rewrite.h"
 #include "rules/rules.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {

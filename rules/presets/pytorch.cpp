@@ -7,6 +7,7 @@
 #include "ir/order/cases.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {

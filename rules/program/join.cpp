@@ -6,6 +6,7 @@
 
 #include "ir/schedule/access.h"
 #include "rules/rewrite.h"
+#include "rules/second_kernel.h"
 
 namespace redtune {
 namespace {
