@@ -39,6 +39,19 @@ std::vector<Store> Rewriter::stores(std::vector<Store> stores) {
   return stores;
 }
 
+Expr extend_loop(Schedule& schedule, Loop& loop, const Expr& extent) {
+  return extent == 1 ? 0 : loop.axes.emplace_back(schedule.new_axis(extent)).variable();
+}
+
+Expr position_in(const Loop& loop) { return dot(loop.variables(), dense_strides(loop.extents())); }
+
+std::map<int, Expr> axes_at_position(const Loop& loop, const Expr& number) {
+  const Shape index = unflatten(number, loop.extents());
+  std::map<int, Expr> axes;
+  for (size_t i = 0; i < index.size(); ++i) axes[loop.axes[i].id] = index[i];
+  return axes;
+}
+
 std::map<int, Expr> axes_at(const Store& store, const Shape& index) {
   std::map<int, Expr> axes;
   for (size_t i = 0; i < store.index.size(); ++i) {

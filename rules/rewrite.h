@@ -31,6 +31,14 @@ class Rewriter {
   std::map<ValueId, ValueId> done_;
 };
 
+/// Gives `loop` a new innermost axis, and returns its variable. An extent of 1 gets none, and 0.
+Expr extend_loop(Schedule& schedule, Loop& loop, const Expr& extent);
+
+/// The number of the current position of `loop`, in C order.
+Expr position_in(const Loop& loop);
+/// What the axes of `loop` are at the position of that `number`.
+std::map<int, Expr> axes_at_position(const Loop& loop, const Expr& number);
+
 /// What the axes of `store` are, where its buffer is read at `index`.
 std::map<int, Expr> axes_at(const Store& store, const Shape& index);
 

@@ -24,7 +24,7 @@ void merge_in_second_kernel(Schedule& schedule, size_t k, Level level, const Loo
   Kernel second{name_after(schedule, first), {results.axes}, {{part}}};
 
   // Neighbouring threads of the first kernel should write neighbouring states.
-  const Expr position = dot(results.variables(), dense_strides(results.extents()));
+  const Expr position = position_in(results);
   const bool part_outer = level == Level::Column || (first.kept_fastest() && first.part());
   const Expr offset = part_outer ? part.variable() * results.extent() + position
                                  : position * part.extent + part.variable();
@@ -48,7 +48,7 @@ void select_in_second_kernel(Schedule& schedule, size_t k, const Axis& part, con
   std::ranges::copy_if(first.stores, std::back_inserter(second.stores), is_after_sweep);
   std::erase_if(first.stores, is_after_sweep);
 
-  const Expr row = dot(first.kept.variables(), dense_strides(first.kept.extents()));
+  const Expr row = position_in(first.kept);
   const Expr start = (row * part.extent + part.variable()) * rank.extent;
   std::vector<ValueId> entry;
   for (int field = 0; field < field_count(Reducer::TopK); ++field) {

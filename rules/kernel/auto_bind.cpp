@@ -83,8 +83,7 @@ void bind_resident_blocks(Schedule& schedule, size_t k, Chooser& choose) {
   const Axis part = schedule.new_axis(kernel.kept.grid * kernel.kept.threads);
   const Axis part_of_batch =
       batches == 1 ? part : schedule.new_axis(periods * (period * kernel.kept.threads / batches));
-  const Expr own_place = part.variable() * kernel.swept.extent() +
-                         dot(kernel.swept.variables(), dense_strides(kernel.swept.extents()));
+  const Expr own_place = part.variable() * kernel.swept.extent() + position_in(kernel.swept);
   kernel.rows = rows::Resident{part, batches};
   results.axes.insert(results.axes.end(), kernel.swept.axes.begin(), kernel.swept.axes.end());
   merge_in_second_kernel(schedule, k, Level::Column, results, part_of_batch,

@@ -60,10 +60,7 @@ void lower_in_order(const Workload& workload, Schedule& schedule) {
   Shape to;
   for (int axis = 0; axis < std::ssize(input.shape); ++axis) {
     const bool kept = std::ranges::count(axes, axis) == 0;
-    const Expr at =
-        kept && input.shape[axis] != 1
-            ? kernel.kept.axes.emplace_back(schedule.new_axis(input.shape[axis])).variable()
-            : 0;
+    const Expr at = kept ? extend_loop(schedule, kernel.kept, input.shape[axis]) : 0;
     from = from + at * input.strides[axis];
     if (kept || keeps_dims) to.push_back(at);
   }

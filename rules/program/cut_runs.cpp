@@ -68,20 +68,14 @@ class RunCutter {
   ValueId place_of(ValueId cut) { return math_.apply(Op::Mul, cut, math_.index(piece_)); }
   ValueId head_end() { return place_of(cut_after(run_.begin)); }
 
-  std::map<int, Expr> run_numbered(const Expr& number) const {
-    const Shape index = unflatten(number, runs_.extents());
-    std::map<int, Expr> axes;
-    for (size_t i = 0; i < index.size(); ++i) axes[runs_.axes[i].id] = index[i];
-    return axes;
-  }
   std::map<int, Expr> run_numbered(ValueId number) const {
-    return run_numbered(Expr::data(number, runs_.extent()));
+    return axes_at_position(runs_, Expr::data(number, runs_.extent()));
   }
 
   /// The last run that begins before `position`, or else the first.
   ValueId run_around(ValueId position) {
     const auto begin_of = [&](const Expr& number) {
-      return Rewriter(schedule_, run_numbered(number)).value(run_.begin);
+      return Rewriter(schedule_, axes_at_position(runs_, number)).value(run_.begin);
     };
     return math_.distance(math_.index(1), math_.count_below(runs_.extent(), begin_of, position));
   }

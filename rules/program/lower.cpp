@@ -4,6 +4,7 @@
 #include "ir/schedule/runs.h"
 #include "rules/program/lower_concatenation.h"
 #include "rules/program/run_arithmetic.h"
+#include "rules/rewrite.h"
 #include "rules/rules.h"
 
 namespace redtune {
@@ -58,14 +59,10 @@ class Lowering {
  private:
   Kernel& kernel() { return schedule_.kernels.back(); }
 
-  Expr add_axis(Loop& loop, const Expr& extent) {
-    return extent == 1 ? 0 : loop.axes.emplace_back(schedule_.new_axis(extent)).variable();
-  }
-
   Shape begin_kernel(const Shape& shape) {
     schedule_.kernels.push_back({fmt::format("k{}", schedule_.kernels.size())});
     Shape at;
-    for (const Expr& extent : shape) at.push_back(add_axis(kernel().kept, extent));
+    for (const Expr& extent : shape) at.push_back(extend_loop(schedule_, kernel().kept, extent));
     return at;
   }
 
@@ -200,8 +197,9 @@ class Lowering {
   /// Adds the reduced axes to the kernel, and reads the operand along them.
   ValueId sweep_over(const Node& node, Shape at) {
     Loop& swept = kernel().swept;
+    const Shape& shape = program_.nodes[node.operands[0]].shape;
     for (const int axis : node.axes)
-      at.insert(at.begin() + axis, add_axis(swept, program_.nodes[node.operands[0]].shape[axis]));
+      at.insert(at.begin() + axis, extend_loop(schedule_, swept, shape[axis]));
     return read(node.operands[0], at);
   }
 
@@ -226,7 +224,7 @@ class Lowering {
   ValueId swept_position() {
     const Loop& swept = kernel().swept;
     const DType type = schedule_.domain.highest(swept.extent()) < kMaxI32 ? DType::I32 : DType::I64;
-    return schedule_.index(type, dot(swept.variables(), dense_strides(swept.extents())));
+    return schedule_.index(type, position_in(swept));
   }
 
   ValueId reduced(const Node& node, std::vector<ValueId> operands) {

@@ -64,10 +64,8 @@ std::optional<Kernel> pick_first(Schedule& schedule, Kernel& kernel, const Store
 Kernel copy_kernel(Schedule& schedule, BufferId from, BufferId to, size_t number) {
   Kernel copy{fmt::format("k{}", number)};
   Shape at;
-  for (const Expr& extent : schedule.argument(to)->shape) {
-    at.push_back(extent == 1 ? 0
-                             : copy.kept.axes.emplace_back(schedule.new_axis(extent)).variable());
-  }
+  for (const Expr& extent : schedule.argument(to)->shape)
+    at.push_back(extend_loop(schedule, copy.kept, extent));
   copy.stores.push_back({to, at, schedule.load(from, at)});
   return copy;
 }

@@ -21,12 +21,6 @@ bool is_short(const Expr& extent) {
   return extent.is_constant() && Range{1, kLongestUnrolled}.contains(extent.constant_term());
 }
 
-/// What the axes of `loop` are at its position number `flat`.
-void bind_position(const Loop& loop, i64 flat, std::map<int, Expr>& axes) {
-  const Shape index = unflatten(flat, loop.extents());
-  for (size_t i = 0; i < index.size(); ++i) axes[loop.axes[i].id] = index[i];
-}
-
 class Unroller {
  public:
   explicit Unroller(Schedule schedule)
@@ -79,12 +73,14 @@ class Unroller {
     return expanded_[key] = epilogue.value(stage.stores[0].value);
   }
 
-  std::vector<ValueId> unroll(const Value& reduction, const Loop& swept, std::map<int, Expr> axes) {
+  std::vector<ValueId> unroll(const Value& reduction, const Loop& swept,
+                              const std::map<int, Expr>& row) {
     std::vector<ValueId> elements;
     std::vector<ValueId> positions;
     for (i64 flat = 0; flat < swept.extent().constant_term(); ++flat) {
-      bind_position(swept, flat, axes);
-      Rewriter at = rewriter(axes);
+      std::map<int, Expr> axes = axes_at_position(swept, flat);
+      axes.insert(row.begin(), row.end());
+      Rewriter at = rewriter(std::move(axes));
       elements.push_back(at.value(reduction.operands[0]));
       if (is_arg(reduction.reducer)) positions.push_back(at.value(reduction.operands[1]));
     }
@@ -113,13 +109,10 @@ class Unroller {
   /// Computes the whole block once, and picks each element by its position. The choice costs
   /// nothing where one thread takes the block, since its loops are unrolled.
   ValueId by_cases(ValueId value, const Loop& block) {
-    const ValueId position =
-        schedule_.index(DType::I32, dot(block.variables(), dense_strides(block.extents())));
+    const ValueId position = schedule_.index(DType::I32, position_in(block));
     ValueId chosen = 0;
     for (i64 flat = 0; flat < block.extent().constant_term(); ++flat) {
-      std::map<int, Expr> axes;
-      bind_position(block, flat, axes);
-      const ValueId element = rewriter(std::move(axes)).value(value);
+      const ValueId element = rewriter(axes_at_position(block, flat)).value(value);
       const ValueId here = schedule_.compute(Op::Equal, DType::Bool,
                                              {position, schedule_.constant(DType::I32, flat)});
       chosen = flat == 0 ? element
