@@ -1,19 +1,16 @@
+// Gives each node of a program a kernel, which computes one element from those of its operands.
 #include <algorithm>
-#include <ranges>
 
 #include "ir/schedule/runs.h"
 #include "rules/program/lower_concatenation.h"
+#include "rules/program/lower_gather.h"
+#include "rules/program/lower_pointwise.h"
 #include "rules/program/run_arithmetic.h"
 #include "rules/rewrite.h"
 #include "rules/rules.h"
 
 namespace redtune {
 namespace {
-
-/// Whether a change in the last place of an operand can change the result by much more.
-bool is_discontinuous(const Node& node) {
-  return is_exact(node.type) || (node.kind == Node::Kind::Pointwise && traits_of(node.op).jumps);
-}
 
 class Lowering {
  public:
@@ -22,16 +19,7 @@ class Lowering {
         schedule_(schedule),
         live_(program.nodes.reachable(program.outputs)),
         agreeing_means_(means_with_variance(program, live_)),
-        users_(program.nodes.size()),
-        feeds_a_jump_(program.nodes.size()) {
-    for (const NodeId id : program.outputs) ++users_[id];
-    for (const NodeId id : std::ranges::reverse_view(live_)) {
-      for (const NodeId operand : program.nodes[id].operands) {
-        ++users_[operand];
-        if (feeds_a_jump_[id] || is_discontinuous(program.nodes[id])) feeds_a_jump_[operand] = true;
-      }
-    }
-  }
+        pointwise_(program, live_, schedule, reader()) {}
 
   void run() {
     for (const NodeId id : live_) {
@@ -76,18 +64,20 @@ class Lowering {
                                     : schedule_.load(buffers_.at(id), std::move(at));
   }
 
+  ReadNode reader() {
+    return [this](NodeId id, const Shape& at) { return read(id, at); };
+  }
+
   ValueId element(NodeId id, const Shape& at) {
     const Node& node = program_.nodes[id];
     switch (node.kind) {
       case Node::Kind::Integer: return schedule_.index(node.type, node.integer);
       case Node::Kind::Arange: return schedule_.index(node.type, at[0]);
       case Node::Kind::Pointwise:
-        return agreeing_means_.contains(id) ? agreeing_mean(node, at) : pointwise(id, at);
-      case Node::Kind::Gather: return gather(node, at);
+        return agreeing_means_.contains(id) ? agreeing_mean(node, at) : pointwise_.element(id, at);
+      case Node::Kind::Gather: return lower_gather(schedule_, program_, node, at, reader());
       case Node::Kind::Concatenate:
-        return lower_concatenation(
-            schedule_, program_, node, at,
-            [this](NodeId piece, const Shape& place) { return read(piece, place); });
+        return lower_concatenation(schedule_, program_, node, at, reader());
       case Node::Kind::Reduce: return reduction(node, at);
       case Node::Kind::Scan: return scan(node, at);
       case Node::Kind::Top: return top(node, at);
@@ -104,94 +94,6 @@ class Lowering {
     for (const Subscript& s : node.subscripts)
       from.push_back(s.along < 0 ? s.start : s.start + at[s.along] * s.step);
     return read(node.operands[0], std::move(from));
-  }
-
-  /// Kernels are compiled without contraction, and products are fused here instead, so that every
-  /// schedule rounds alike. A product with two users stays: `x * s - max(x * s)` must reach zero.
-  std::optional<ValueId> fused_multiply_add(const Node& node, const Shape& at) {
-    if ((node.op != Op::Add && node.op != Op::Sub) || !is_float(node.type)) return std::nullopt;
-    for (const int side : {0, 1}) {
-      const Node& term = program_.nodes[node.operands[side]];
-      if (term.kind != Node::Kind::Pointwise || term.op != Op::Mul ||
-          users_[node.operands[side]] > 1)
-        continue;
-      std::vector<ValueId> operands = {read(term.operands[0], at), read(term.operands[1], at),
-                                       read(node.operands[1 - side], at)};
-      ValueId& subtracted = operands[side == 0 ? 2 : 0];
-      if (node.op == Op::Sub) subtracted = schedule_.compute(Op::Neg, node.type, {subtracted});
-      return schedule_.compute(Op::Fma, node.type, std::move(operands));
-    }
-    return std::nullopt;
-  }
-
-  /// Whether a division may multiply by an inverse that many elements share.
-  bool shares_divisor(NodeId id) const {
-    const Node& node = program_.nodes[id];
-    if (node.op != Op::Div || node.type != DType::F32 || feeds_a_jump_[id]) return false;
-    const Node& divisor = program_.nodes[node.operands[1]];
-    if (offsets_spread_by(divisor)) return true;
-    const auto moving =
-        std::ranges::count_if(divisor.subscripts, [](const Subscript& s) { return s.along >= 0; });
-    return divisor.kind == Node::Kind::View && moving < std::ssize(divisor.shape);
-  }
-
-  ValueId pointwise(NodeId id, const Shape& at) {
-    const Node& node = program_.nodes[id];
-    if (const std::optional<ValueId> fused =
-            feeds_a_jump_[id] ? std::nullopt : fused_multiply_add(node, at))
-      return *fused;
-    std::vector<ValueId> operands;
-    for (const NodeId operand : node.operands) operands.push_back(read(operand, at));
-    if (node.op == Op::Bitcast)
-      return schedule_.values.add({.kind = Value::Kind::Compute,
-                                   .type = node.type,
-                                   .operands = operands,
-                                   .op = node.op,
-                                   .bits_of = program_.nodes[node.operands[0]].type});
-    if (!shares_divisor(id)) return schedule_.compute(node.op, node.type, std::move(operands));
-    const auto times = [&](ValueId a, ValueId b) {
-      return schedule_.compute(Op::Mul, node.type, {a, b});
-    };
-    const ValueId scale = schedule_.compute(Op::InverseScale, node.type, {operands[1]});
-    const ValueId inverse =
-        schedule_.compute(Op::FastInverse, node.type, {times(operands[1], scale)});
-    return times(times(operands[0], scale), inverse);
-  }
-
-  /// Whether every element of `index` is sure to lie in [0, extent).
-  bool are_places_in(const Node& index, const Expr& extent) const {
-    if (index.operands.empty()) return false;
-    const Node& source = program_.nodes[index.operands[0]];
-    if (index.kind == Node::Kind::Top) return source.shape[index.axes[0]] == extent;
-    if (index.kind == Node::Kind::Locate) return source.shape[0] + 1 == extent;
-    const bool widens =
-        index.kind == Node::Kind::Pointwise && index.op == Op::Cast && index.type == DType::I64;
-    return (widens || index.kind == Node::Kind::View) && are_places_in(source, extent);
-  }
-
-  ValueId gather(const Node& node, Shape at) {
-    using enum DType;
-    const Expr extent = program_.nodes[node.operands[0]].shape[node.axes[0]];
-    if (are_places_in(program_.nodes[node.operands[1]], extent)) {
-      at[node.axes[0]] = Expr::data(read(node.operands[1], at), extent);
-      return read(node.operands[0], at);
-    }
-    const ValueId zero = schedule_.constant(I64, 0);
-    const ValueId size = schedule_.index(I64, extent);
-    const ValueId given = read(node.operands[1], at);
-    const auto test = [&](Op op, ValueId a, ValueId b) {
-      return schedule_.compute(op, Bool, {a, b});
-    };
-    const ValueId position = schedule_.compute(
-        Op::Where, I64,
-        {test(Op::Less, given, zero), schedule_.compute(Op::Add, I64, {given, size}), given});
-    const ValueId inside =
-        test(Op::And, test(Op::LessEqual, zero, position), test(Op::Less, position, size));
-    at[node.axes[0]] =
-        Expr::data(schedule_.compute(Op::Where, I64, {inside, position, zero}), extent);
-    return schedule_.compute(
-        Op::Where, node.type,
-        {inside, read(node.operands[0], at), schedule_.constant(node.type, 0)});
   }
 
   /// Adds the reduced axes to the kernel, and reads the operand along them.
@@ -280,15 +182,6 @@ class Lowering {
                           lists ? schedule_.ranked(best, 1, rank) : schedule_.field(best, 1));
   }
 
-  /// The offsets of the runs whose results `node` gives to each of their places, if it does.
-  std::optional<NodeId> offsets_spread_by(const Node& node) const {
-    if (node.kind != Node::Kind::Gather) return std::nullopt;
-    const Node* index = &program_.nodes[node.operands[1]];
-    while (index->kind == Node::Kind::View || index->kind == Node::Kind::Pointwise)
-      index = &program_.nodes[index->operands[0]];
-    return index->kind == Node::Kind::Locate ? std::optional(index->operands[0]) : std::nullopt;
-  }
-
   /// Unlike `runs`, the `results` may have an empty run at each end.
   ValueId result_of_run(NodeId results, const Node& runs, Shape run) {
     const int axis = runs.axes[0];
@@ -306,7 +199,7 @@ class Lowering {
            return program_.nodes[each].kind != Node::Kind::Pointwise;
          })) {
       const Node& node = program_.nodes[id];
-      if (node.axes == runs.axes && offsets_spread_by(node) == runs.operands[2])
+      if (node.axes == runs.axes && offsets_spread_by(program_, node) == runs.operands[2])
         in_own_run_[id] = result_of_run(node.operands[0], runs, run);
       else if (node.kind == Node::Kind::Pointwise && std::ranges::any_of(node.operands, is_known))
         in_own_run_.emplace(id, element(id, at));
@@ -345,8 +238,7 @@ class Lowering {
   Schedule& schedule_;
   std::vector<NodeId> live_;
   std::set<NodeId> agreeing_means_;
-  std::vector<int> users_;
-  std::vector<bool> feeds_a_jump_;
+  PointwiseLowering pointwise_;
   std::map<NodeId, BufferId> buffers_;
   std::map<NodeId, ValueId> in_own_run_;  ///< While element_of_run works.
 };

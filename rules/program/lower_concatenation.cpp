@@ -61,7 +61,7 @@ ValueId is_below(Schedule& schedule, const Expr& a, const Expr& b) {
 }  // namespace
 
 ValueId lower_concatenation(Schedule& schedule, const Program& program, const Node& node, Shape at,
-                            const std::function<ValueId(NodeId, const Shape&)>& read) {
+                            const ReadNode& read) {
   const int axis = node.axes[0];
   Shape extents;
   for (const NodeId piece : node.operands) extents.push_back(program.nodes[piece].shape[axis]);
