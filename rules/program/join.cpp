@@ -4,7 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "ir/schedule/access.h"
+#include "ir/schedule/dataflow.h"
+#include "rules/program/match_axes.h"
 #include "rules/rewrite.h"
 #include "rules/second_kernel.h"
 
@@ -20,12 +21,6 @@ constexpr i64 kUsualPartialGroup = 128;
 constexpr i64 kSmallestPartialGroup = 32;
 constexpr i64 kMostBatches = 1024;  // Each leaves at least one partial result for each column.
 
-std::vector<Axis> axes_of(const Kernel& kernel) {
-  std::vector<Axis> axes = kernel.kept.axes;
-  axes.insert(axes.end(), kernel.swept.axes.begin(), kernel.swept.axes.end());
-  return axes;
-}
-
 AxisSet ids_of(const std::vector<Axis>& axes) {
   AxisSet ids;
   for (const Axis& axis : axes) ids.insert(axis.id);
@@ -34,98 +29,32 @@ AxisSet ids_of(const std::vector<Axis>& axes) {
 
 class Joiner {
  public:
-  Joiner(Schedule& schedule, Kernel host, Kernel guest)
-      : schedule_(schedule), host_(std::move(host)), guest_(std::move(guest)) {}
+  Joiner(Schedule& schedule, Kernel host, Kernel guest, AxisMatch match)
+      : schedule_(schedule),
+        host_(std::move(host)),
+        guest_(std::move(guest)),
+        match_(std::move(match)) {}
 
   std::optional<Joined> run(const std::function<bool(Join)>& wanted) {
-    links_ = links();
-    if (links_.empty() || (host_.ranking && guest_.ranking)) return std::nullopt;
-    while (!match_by_strides()) links_ = links();
-    match_the_rest(host_.swept);
-    if (host_.ranking) match_the_rest({{host_.ranking->rank}});
-    bool loose = image_.size() != axes_of(guest_).size();
-    match_the_rest(host_.kept);
-    if (image_.size() != axes_of(guest_).size()) return std::nullopt;
     const std::optional<Join> how = classify();
     if (!how) return can_join_partly() && wanted(Join::Partial) ? join_partly() : std::nullopt;
-    loose |= rows_become_ == Level::Column && guest_.has_stores(Level::Element);
+    const bool loose =
+        match_.loose || (rows_become_ == Level::Column && guest_.has_stores(Level::Element));
     if (!wanted(*how) || (loose && !wanted(Join::Loose)) || !move_stores()) return std::nullopt;
     return Joined{std::move(host_)};
   }
 
  private:
-  std::vector<Address> addresses(const Kernel& kernel) const {
-    std::vector<Address> all;
-    for (const Store& store : kernel.stores)
-      all.push_back({store.buffer, schedule_.offset(store.buffer, store.index)});
-    for (const ValueId id : schedule_.values_of(kernel, Kind::Load)) {
-      const Value& load = schedule_.values[id];
-      all.push_back({load.buffer, schedule_.offset(load.buffer, load.index)});
-    }
-    return all;
-  }
-
-  /// The host's and the guest's offsets into each buffer that both touch, temporaries first.
-  std::vector<std::pair<Expr, Expr>> links() const {
-    std::vector<std::pair<Expr, Expr>> found;
-    const std::vector<Address> guests = addresses(guest_);
-    for (const Address& a : addresses(host_)) {
-      for (const Address& b : guests) {
-        if (a.buffer != b.buffer) continue;
-        found.emplace(schedule_.argument(a.buffer) == nullptr ? found.begin() : found.end(),
-                      a.offset, b.offset);
-      }
-    }
-    return found;
-  }
-
-  bool is_free(const Axis& host_axis) const {
-    return std::ranges::none_of(image_,
-                                [&](const auto& pair) { return pair.second.id == host_axis.id; });
-  }
-
-  /// Pairs axes that step through a shared buffer alike. Returns false if it had to split one
-  /// first.
-  bool match_by_strides() {
-    image_.clear();
-    std::vector<Axis> hosts = axes_of(host_);
-    if (host_.ranking) hosts.push_back(host_.ranking->rank);
-    for (const auto& [host_offset, guest_offset] : links_) {
-      for (const Axis& g : axes_of(guest_)) {
-        const std::optional<Expr> stride = stride_along(guest_offset, g.id);
-        for (const Axis& h : hosts) {
-          if (image_.contains(g.id) || !is_free(h) || !stride || stride == 0 ||
-              stride != stride_along(host_offset, h.id))
-            continue;
-          if (g.extent == h.extent)
-            image_[g.id] = h;
-          else if (split_axis(schedule_, host_, h, g.extent) ||
-                   split_axis(schedule_, guest_, g, h.extent))
-            return false;
-        }
-      }
-    }
-    return true;
-  }
-
-  void match_the_rest(const Loop& loop) {
-    for (const Axis& g : axes_of(guest_)) {
-      for (const Axis& h : loop.axes) {
-        if (!image_.contains(g.id) && is_free(h) && g.extent == h.extent) image_[g.id] = h;
-      }
-    }
-  }
-
   AxisSet image_of(const std::vector<Axis>& axes) const {
     AxisSet ids;
-    for (const Axis& axis : axes) ids.insert(image_.at(axis.id).id);
+    for (const Axis& axis : axes) ids.insert(match_.image.at(axis.id).id);
     return ids;
   }
 
   /// Groups and columns are laid out for hosts whose rows are contiguous.
   bool host_sweeps_along_memory() const {
-    return !host_.swept.axes.empty() && std::ranges::any_of(links_, [&](const auto& link) {
-      return stride_along(link.first, host_.swept.axes.back().id) == 1;
+    return !host_.swept.axes.empty() && std::ranges::any_of(match_.links, [&](const Link& link) {
+      return stride_along(link.host, host_.swept.axes.back().id) == 1;
     });
   }
 
@@ -150,7 +79,7 @@ class Joiner {
 
   /// Whether the host's sweep serves the guest, which reduces over the same axes.
   bool sweeps_agree() const {
-    const auto in_host = [&](const Axis& axis) { return image_.at(axis.id).id; };
+    const auto in_host = [&](const Axis& axis) { return match_.image.at(axis.id).id; };
     return host_.longest_run.has_value() == guest_.longest_run.has_value() &&
            (!guest_.has_scans() ||
             std::ranges::equal(guest_.swept.axes, host_.swept.axes, {}, in_host, &Axis::id));
@@ -197,8 +126,9 @@ class Joiner {
 
   /// The guest's reduced axis that lies along the host's innermost, if groups can be cut from it.
   const Axis* axis_to_group() const {
-    const auto found = std::ranges::find(guest_.swept.axes, host_.swept.axes.back().id,
-                                         [&](const Axis& axis) { return image_.at(axis.id).id; });
+    const auto found =
+        std::ranges::find(guest_.swept.axes, host_.swept.axes.back().id,
+                          [&](const Axis& axis) { return match_.image.at(axis.id).id; });
     return found != guest_.swept.axes.end() && host_sweeps_along_memory() &&
                    found->extent.is_constant() && partial_group(*found) >= kSmallestPartialGroup &&
                    found->extent.constant_term() % partial_group(*found) == 0
@@ -224,7 +154,7 @@ class Joiner {
   std::vector<Axis> keep_outer_axes() {
     AxisSet inner;
     if (reduces_whole_rows()) {
-      for (const auto& [id, axis] : image_) {
+      for (const auto& [id, axis] : match_.image) {
         if (ids_of(host_.swept.axes).contains(axis.id)) inner.insert(id);
       }
     } else {
@@ -278,7 +208,7 @@ class Joiner {
     if (guest_.has_scans()) host_.scans = guest_.scans;
     if (guest_.ranking) host_.ranking = guest_.ranking;
     std::map<int, Expr> axes;
-    for (const auto& [id, axis] : image_) axes[id] = axis.variable();
+    for (const auto& [id, axis] : match_.image) axes[id] = axis.variable();
     const auto into_host = [&](Value value) -> std::optional<ValueId> {
       if (value.kind != Kind::Reduce) return forward(value, host_.stores);
       if (value.level == Level::Row) value.level = rows_become_;
@@ -309,17 +239,19 @@ class Joiner {
   Schedule& schedule_;
   Kernel host_;
   Kernel guest_;
-  std::vector<std::pair<Expr, Expr>> links_;
-  std::map<int, Axis> image_;  ///< The host's axis for each of the guest's.
-  Level rows_become_ = Level::Row;
-  bool forwarded_all_ = true;
+  AxisMatch match_;
+  Level rows_become_ = Level::Row;  ///< In the host, of what the guest does once a row.
+  bool forwarded_all_ = true;  ///< Whether each load between the two could take the stored value.
 };
 
 }  // namespace
 
 std::optional<Joined> join(Schedule& schedule, Kernel host, Kernel guest,
                            const std::function<bool(Join)>& wanted) {
-  return Joiner(schedule, std::move(host), std::move(guest)).run(wanted);
+  if (host.ranking && guest.ranking) return std::nullopt;
+  std::optional<AxisMatch> match = match_axes(schedule, host, guest);
+  if (!match) return std::nullopt;
+  return Joiner(schedule, std::move(host), std::move(guest), *std::move(match)).run(wanted);
 }
 
 }  // namespace redtune
