@@ -80,7 +80,7 @@ Policy preferring(Config config);
 /// Follows `config` as closely as the choices on offer allow.
 Policy nearest_to(Config config);
 
-/// The powers of two from `low` to `high`; at least `low`.
+/// `low`, and its doublings up to `high`.
 std::vector<i64> powers_of_two(i64 low, i64 high);
 
 }  // namespace redtune

@@ -83,12 +83,10 @@ bool split_a_divided_axis(Schedule& schedule, Kernel& kernel, const ProposeSplit
       });
     }
   }
-  return kernel.kept.axes.size() + kernel.swept.axes.size() < 2 * kMaxRank &&
-         std::ranges::any_of(
-             splits,
-             [&](const Split& split) {
-               return split_axis(schedule, kernel, split.axis, split.inner);
-             });
+  if (kernel.kept.axes.size() + kernel.swept.axes.size() >= 2 * kMaxRank) return false;
+  return std::ranges::any_of(splits, [&](const Split& split) {
+    return split_axis(schedule, kernel, split.axis, split.inner);
+  });
 }
 
 bool split_axis(Schedule& schedule, Kernel& kernel, Axis axis, const Expr& inner) {

@@ -11,8 +11,8 @@ namespace redtune {
 /// The starting point: one kernel for each node of the program, with temporaries between them.
 Schedule lower(const Workload& workload, const Target& target, Domain domain);
 
-/// Adds to an empty schedule the finished kernel of a workload's `ordered_sum`, and another if its
-/// order has several parts. No rule for the whole program applies to them.
+/// Adds to an empty schedule the kernel of a workload's `ordered_sum`, and another if its order has
+/// several parts. No rule for the whole program applies to them, and only their tiling is open.
 void lower_in_order(const Workload& workload, Schedule& schedule);
 
 // Rules for the whole program.

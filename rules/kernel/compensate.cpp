@@ -56,11 +56,10 @@ void compensate(Schedule& schedule, size_t k, Chooser& /*choose*/) {
       schedule.signature->is_invariant() ? Domain::any(*schedule.signature) : schedule.domain;
   const std::vector<ValueId> reductions = schedule.values_of(kernel, Value::Kind::Reduce);
   const auto needs_it = [&](Level level, const Expr& terms, auto additions) {
-    return std::ranges::any_of(reductions,
-                               [&](ValueId id) {
-                                 return schedule.values[id].level == level &&
-                                        accumulates_error(schedule.values[id]);
-                               }) &&
+    const auto errs = [&](ValueId id) {
+      return schedule.values[id].level == level && accumulates_error(schedule.values[id]);
+    };
+    return std::ranges::any_of(reductions, errs) &&
            exceeds_the_bound(domain, terms, [&](i64 n) { return additions(kernel, domain, n); });
   };
   const auto* resident = std::get_if<rows::Resident>(&kernel.rows);

@@ -24,6 +24,10 @@ bool owns_whole_rows(const Kernel& kernel) {
 /// The rows of `reader` that need just what one block of `writer` puts in `buffer`, or else 0.
 i64 rows_fed(const Schedule& schedule, const Kernel& writer, const Kernel& reader,
              BufferId buffer) {
+  if (writer.kept.grid == 1) {  // The only block feeds them all.
+    const Expr rows = reader.kept.extent();
+    return rows.is_constant() ? ceil_power_of_two(rows.constant_term()) : 0;
+  }
   const std::optional<Stretch> written = stretch_of(schedule, writer, buffer);
   const std::optional<Stretch> read = stretch_of(schedule, reader, buffer);
   const std::optional<i64> elements = elements_of_block(schedule, writer, buffer);
@@ -39,11 +43,8 @@ i64 rows_to_follow(const Schedule& schedule, size_t k) {
   std::set<i64> rows;
   for (const Kernel& writer : schedule.launch_ending_with(k - 1)) {
     for (const Store& store : writer.stores) {
-      if (!reads(schedule, reader, store.buffer)) continue;
-      rows.insert(writer.kept.grid != 1 ? rows_fed(schedule, writer, reader, store.buffer)
-                  : reader.kept.extent().is_constant()
-                      ? ceil_power_of_two(reader.kept.extent().constant_term())
-                      : 0);
+      if (reads(schedule, reader, store.buffer))
+        rows.insert(rows_fed(schedule, writer, reader, store.buffer));
     }
   }
   return rows.size() == 1 ? *rows.begin() : 0;

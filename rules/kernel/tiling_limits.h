@@ -1,4 +1,5 @@
-// Bounds on unrolling. Beyond them kernels compile slowly and spill registers.
+// Bounds on the factors of a tiling, which several rules share. Kernels that are unrolled further
+// compile slowly and spill registers.
 #pragma once
 
 #include "ir/schedule/dataflow.h"

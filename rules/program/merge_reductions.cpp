@@ -37,6 +37,8 @@ constexpr std::array<Fusion, 7> kFusions = {{{"epilogues", 0},
                                              {"batches", kAny, true, true},
                                              {"large_first", kAny, true, true, true},
                                              {"partials", kAny, true, true, true, true}}};
+/// The last choice before loose and partial joins.
+constexpr Fusion kFullestFusion = kFusions[kFusions.size() - 2];
 
 /// Each pass makes joins of one more kind, so that a cheap one is never lost to a dearer one.
 constexpr std::array kPasses = {Join::Epilogue,    Join::Sweep, Join::Group,  Join::Column,
@@ -188,6 +190,8 @@ class Merger {
            (how != Join::Sweep || Dataflow(schedule_, kernel).sweeps().size() <= fusion_.sweeps);
   }
 
+  /// Returns whether the two became one. A join of a kind that a later pass makes is put off until
+  /// then, and any other pair is tried only once.
   bool merge(size_t host, size_t guest, size_t pass) {
     size_t& due = due_.try_emplace({slots_[host].id, slots_[guest].id}, pass).first->second;
     if (due > pass) return false;
@@ -199,10 +203,12 @@ class Merger {
     Join how = Join::Epilogue;
     std::optional<Joined> joined =
         join(schedule_, slots_[host].kernel, slots_[guest].kernel, [&](Join found) {
-          const size_t own_pass = std::ranges::find(kPasses, how = found) - kPasses.begin();
+          how = found;
           met_.insert(how);
-          if (allows(how) && own_pass > pass) due = own_pass;
-          return allows(how) && own_pass <= pass;
+          if (!allows(how)) return false;
+          const size_t own_pass = std::ranges::find(kPasses, how) - kPasses.begin();
+          if (own_pass > pass) due = own_pass;
+          return own_pass <= pass;
         });
     if (!joined) return false;
     const bool online = online_ && use_running_maximum(schedule_, joined->kernel);
@@ -236,7 +242,7 @@ class Merger {
 
   Schedule schedule_;
   Fusion fusion_;
-  bool online_;
+  bool online_;  ///< Sums of exponentials may take a running maximum.
   bool went_online_ = false;
   std::set<Join> met_;
   Point middle_ = schedule_.signature->middle();
@@ -264,7 +270,7 @@ bool starves_the_gpu(const Schedule& schedule) {
 }  // namespace
 
 Schedule fully_merged(const Schedule& schedule) {
-  return Merger(schedule, kFusions.at(kFusions.size() - 2), true).result();
+  return Merger(schedule, kFullestFusion, true).result();
 }
 
 void merge_reductions(Schedule& schedule, Chooser& choose) {

@@ -4,7 +4,7 @@
 
 namespace redtune {
 
-/// What is left if MergeReductions joins all kernels that can become one.
+/// What is left if MergeReductions makes every join but the loose and the partial ones.
 Schedule fully_merged(const Schedule& schedule);
 
 }  // namespace redtune

@@ -138,14 +138,14 @@ class Weigher {
   void replace(ValueId sum, ValueId result, ValueId z, ValueId state) {
     Rewriter weighed(schedule_, {});
     weighed.replace(schedule_.field(sum, 0), result);
-    kernel_.stores = Rewriter(schedule_, {}, [&](const Value& value) -> std::optional<ValueId> {
-                       const bool plain =
-                           value.reducer == Reducer::Max || value.reducer == Reducer::ExpSum;
-                       return value.kind == Kind::Reduce && plain && value.level == Level::Row &&
-                                      value.operands[0] == z
-                                  ? std::optional(state)
-                                  : std::nullopt;
-                     }).stores(weighed.stores(kernel_.stores));
+    const auto from_state = [&](const Value& value) -> std::optional<ValueId> {
+      const bool plain = value.reducer == Reducer::Max || value.reducer == Reducer::ExpSum;
+      if (value.kind == Kind::Reduce && plain && value.level == Level::Row &&
+          value.operands[0] == z)
+        return state;
+      return std::nullopt;
+    };
+    kernel_.stores = Rewriter(schedule_, {}, from_state).stores(weighed.stores(kernel_.stores));
   }
 
   Schedule& schedule_;
@@ -157,10 +157,11 @@ class Weigher {
 /// Returns whether that saves the kernel a sweep, and else leaves it as it was.
 bool weigh_all(Schedule& schedule, Kernel& kernel) {
   const size_t sweeps = Dataflow(schedule, kernel).sweeps().size();
+  if (sweeps < 2) return false;
   Kernel weighed = kernel;
-  while (sweeps > 1 && Weigher(schedule, weighed).weigh_one()) {
+  while (Weigher(schedule, weighed).weigh_one()) {
   }
-  if (sweeps < 2 || Dataflow(schedule, weighed).sweeps().size() >= sweeps) return false;
+  if (Dataflow(schedule, weighed).sweeps().size() >= sweeps) return false;
   kernel = std::move(weighed);
   return true;
 }
