@@ -65,7 +65,7 @@ void write_cross_copy(KernelContext& context, const Address& stream, const Expr&
   context.module.must_hold((kernel.swept.grid + 1) * kernel.swept.span());
 
   const i64 passes = ceil_div(tile.lines * per_line, kernel.threads());
-  const auto scope = passes > 1 ? code.repeat('p', passes) : code.block("");
+  const auto scope = code.repeat_in_braces('p', passes);
   code.line("const u32 piece = {} * Team::kThreads + Team::thread();", counter("p", passes));
   code.line("const Index line = piece / {0}, along = piece % {0} * {1};", per_line, tile.width);
   code.line("const Index across = u32(line) % {0} * {1} + u32(line) / {0};",

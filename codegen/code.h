@@ -44,6 +44,9 @@ class Code {
     return {this, closer};
   }
 
+  /// Bare braces, or nothing unless they are `needed`.
+  Scope braces(bool needed = true) { return needed ? block("") : Scope(nullptr, ""); }
+
   /// An `if`, or nothing for an empty condition.
   Scope when(const std::string& condition) {
     return condition.empty() ? Scope(nullptr, "") : block("if (" + condition + ")");
@@ -54,6 +57,11 @@ class Code {
     return count == 1 ? Scope(nullptr, "")
                       : block(fmt::format("UNROLL for (Index {0} = 0; {0} < {1}; ++{0})", variable,
                                           count));
+  }
+
+  /// The same, but a single pass gets braces, so that what it declares stays inside.
+  Scope repeat_in_braces(char variable, i64 count) {
+    return count > 1 ? repeat(variable, count) : braces();
   }
 
   const std::string& text() const { return text_; }

@@ -63,7 +63,7 @@ void add_launch_with_followers(const Schedule& schedule, std::span<const Kernel>
   Code code;
   for (const Kernel& kernel : kernels) {
     if (kernel.follows()) code.line("if (!goes_on<{}>()) return;", kernel.threads());
-    const auto scope = code.block("");
+    const auto scope = code.braces();
     code.append(write_kernel(schedule, kernel, module, Company::InTurn).body);
   }
   module.add_kernel(std::move(launch), std::nullopt, code.text());

@@ -73,7 +73,7 @@ class KernelWriter {
 
   /// Blocks start nearly in order, so some block will soon take the tile with this one's number.
   void prefetch_likely_tile() {
-    const auto scope = code_.block("");
+    const auto scope = code_.braces();
     write_place(kernel_, "blockIdx.x", module_, code_);
     write_rows_of_block();
     for (const ValueId id : context_.flow.loads()) {
@@ -169,8 +169,7 @@ class KernelWriter {
     for (const ValueId id : work.reductions) {
       if (schedule_.values[id].reducer == Reducer::TopK) declare_list(context_, id);
     }
-    const auto scope =
-        work.scans.empty() && !kernel_.longest_run ? code_.when("") : code_.block("");
+    const auto scope = code_.braces(!work.scans.empty() || kernel_.longest_run.has_value());
     if (kernel_.longest_run) define_length_of_run(work);
     for (const ValueId id : work.scans) declare_scanner(context_, id);
     for (const SweepStep::Read& read : step.reads) {
@@ -183,7 +182,7 @@ class KernelWriter {
       write_tile_work(context_, work, span);
     });
     if (kernel_.is_peeled()) {
-      const auto ends = kernel_.ranking ? code_.block("") : code_.when(context_.edge().guard("0"));
+      const auto ends = kernel_.ranking ? code_.braces() : code_.when(context_.edge().guard("0"));
       write_tile_work(context_, work, context_.edge());
     }
   }
@@ -204,7 +203,7 @@ class KernelWriter {
 
   void walk_tiles(const SweepStep& step, const Placement::WriteTile& write_tile) {
     const std::vector<ValueId> steady = step.loads(SweepStep::From::Start);
-    const auto scope = steady.empty() ? code_.when("") : code_.block("");
+    const auto scope = code_.braces(!steady.empty());
     declare_and_load(context_, steady, context_.body());
     if (tiered_)
       tiered_->walk(step, write_tile);

@@ -124,7 +124,7 @@ void Placement::write_last_tile(const WriteTile& write_tile) {
 }
 
 void Placement::walk_tiles(const WriteTile& write_tile, i64 skipped) {
-  const auto scope = code_.block("");
+  const auto scope = code_.braces();
   if (!swept_.serial) {
     write_tile(only_tile());
     return;
@@ -158,7 +158,7 @@ void Placement::walk_tiles(const WriteTile& write_tile, i64 skipped) {
 }
 
 void Placement::walk_tiles_backwards(const WriteTile& write_tile, i64 skipped) {
-  const auto scope = code_.block("");
+  const auto scope = code_.braces();
   code_.line("Index step = {};", full_tiles(skipped));
   code_.line("Index first = {} + step * {};", after(skipped), stride());
   write_last_tile(write_tile);

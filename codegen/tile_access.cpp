@@ -85,7 +85,7 @@ std::string write_mask(KernelContext& context, ValueId load, const Mask& mask,
                        const TileSpan& span) {
   std::string wanted = "wants_" + context.variable(load);
   context.code.line("bool {} = false;", wanted);
-  const auto scope = context.code.block("");
+  const auto scope = context.code.braces();
   const auto rows = context.code.repeat('c', context.kernel.kept.vector);
   const auto positions = context.code.repeat('j', span.vector);
   context.define({mask.condition}, span);
@@ -165,7 +165,7 @@ void write_gather(KernelContext& context, ValueId load, const TileSpan& span) {
                                    context.access(value.buffer, value.index[0], span).bytes);
   code.line("Array<{}, {}> {}{{}};", pack_type(context, value, span), span.unroll,
             context.variable(load));
-  const auto vectors = span.unroll > 1 ? code.repeat('u', span.unroll) : code.block("");
+  const auto vectors = code.repeat_in_braces('u', span.unroll);
   const auto exists = code.when(both(span.guard(), context.guard_of(value)));
   // The index holds for the whole vector, so that of its first element serves.
   code.line("constexpr Index c = 0, j = 0;");

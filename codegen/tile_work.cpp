@@ -91,7 +91,7 @@ class TileWriter {
     code_.line("Array<Array<Array<{}, {}>, {}>, {}> {};", name_of(values_[id].type), span_.vector,
                span_.unroll, kept_.vector, context_.variable(id));
     {
-      const auto vectors = span_.unroll > 1 ? code_.repeat('u', span_.unroll) : code_.block("");
+      const auto vectors = code_.repeat_in_braces('u', span_.unroll);
       const auto live = code_.when(span_.guard());
       const auto rows = code_.repeat('c', kept_.vector);
       const auto elements = code_.repeat('j', span_.vector);
@@ -170,7 +170,7 @@ class TileWriter {
     for (const ValueId operand : operands)
       code_.line("{} {};", for_each(tile_type(operand, size)), name(operand));
     {
-      const auto elements = span_.vector > 1 ? code_.repeat('j', span_.vector) : code_.block("");
+      const auto elements = code_.repeat_in_braces('j', span_.vector);
       context_.define(group.operands, span_);
       for (const ValueId operand : operands)
         code_.line("{}[0][{}] = {};", tile(operand),
@@ -213,7 +213,7 @@ class TileWriter {
     std::vector<ValueId> places;
     for (const Store& store : sweep_.stores)
       std::ranges::copy(mentioned_in(store.index), std::back_inserter(places));
-    const auto scope = places.empty() ? code_.when("") : code_.block("");
+    const auto scope = code_.braces(!places.empty());
     context_.define(places, span_);
     for (size_t i = 0; i < stores.size(); ++i) {
       const bool leader_only = sweep_.stores[i].level == Level::Group && group_lanes() > 1;
