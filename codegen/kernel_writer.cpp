@@ -1,12 +1,12 @@
 #include "codegen/kernel_writer.h"
 
-#include <set>
-
 #include "codegen/block_tiles.h"
 #include "codegen/chain_work.h"
 #include "codegen/combines.h"
+#include "codegen/kernel_entry.h"
 #include "codegen/placement.h"
 #include "codegen/prelude_names.h"
+#include "codegen/result_stores.h"
 #include "codegen/row_values.h"
 #include "codegen/shared_work.h"
 #include "codegen/tiered_row.h"
@@ -31,77 +31,12 @@ class KernelWriter {
         row_values_(context_) {}
 
   KernelText write() && {
-    write_entry();
-    write_rows_of_block();
+    write_entry(context_, placement_);
     write_steps(context_.lowered.steps.size());
     return {code_.text(), context_.shared.bytes};
   }
 
  private:
-  void write_entry() {
-    if (kernel_.lanes == Lanes::AcrossOwnRows)
-      code_.line("using Team = Warps<{}, {}>;", kept_.threads, swept_.threads);
-    else
-      code_.line("using Team = Block<{}, {}, {}>;", kept_.threads, swept_.threads,
-                 kernel_.kept_fastest());
-    std::set<BufferId> buffers;
-    for (const ValueId id : schedule_.values_of(kernel_, Value::Kind::Load))
-      buffers.insert(schedule_.values[id].buffer);
-    for (const Store& store : kernel_.stores) buffers.insert(store.buffer);
-    const auto* tree = std::get_if<scans::LookBack>(&kernel_.scans);
-    if (tree != nullptr) buffers.insert(tree->slots);
-    for (const BufferId buffer : buffers) {
-      if (schedule_.argument(buffer) == nullptr)
-        code_.line("auto* const {} = {};", module_.name_of(buffer), module_.temporary(buffer));
-    }
-    if (tree != nullptr) {
-      prefetch_likely_tile();
-      code_.line("await_previous_kernel();");
-      write_turn(context_, *tree);
-    }
-    if (holds<rows::Resident>(kernel_.rows))
-      code_.line("const Index part = blockIdx.x * Team::kRows + Team::row();");
-    if (holds<combine::SecondKernel>(kernel_.combine))
-      code_.line("const Index part = {};", context_.block_y);
-    if (swept_.grid != 1 && swept_.grid.is_constant())
-      code_.line("assume({} < {});", context_.block_y, module_.spell(swept_.grid));
-    write_early_introductions(context_);
-    if (kernel_.ahead) read_ahead(*kernel_.ahead);
-    if (tree == nullptr && !kernel_.follows()) code_.line("await_previous_kernel();");
-    write_introductions(context_);
-  }
-
-  /// Blocks start nearly in order, so some block will soon take the tile with this one's number.
-  void prefetch_likely_tile() {
-    const auto scope = code_.braces();
-    write_place(kernel_, "blockIdx.x", module_, code_);
-    write_rows_of_block();
-    for (const ValueId id : context_.flow.loads()) {
-      if (context_.guard_of(schedule_.values[id]).empty())
-        write_prefetch(context_, id, placement_.only_tile());
-    }
-  }
-
-  void read_ahead(const ReadAhead& ahead) {
-    module_.must_hold(kept_.grid + ahead.blocks);
-    const auto leader = code_.when("threadIdx.x == 0");
-    for (const BufferId input : ahead.inputs) {
-      code_.line("prefetch_share({}, {}, {} + {}, {});", module_.name_of(input),
-                 module_.spell(schedule_.buffers[input].elements), context_.block_x, ahead.blocks,
-                 module_.spell(kept_.grid));
-    }
-  }
-
-  void write_rows_of_block() {
-    if (holds<rows::OneTile>(kernel_.rows)) {
-      code_.line("const Index tile = {};", context_.block_x);
-      placement_.write_rows();
-    }
-    placement_.write_extent();
-    // All of the thread's rows lie in the same run.
-    if (kernel_.longest_run && kept_.vector > 1) code_.line("constexpr Index c = 0;");
-  }
-
   /// Writes the steps that are left before the one numbered `end`.
   void write_steps(size_t end) {
     while (next_ < end)
@@ -222,70 +157,13 @@ class KernelWriter {
 
   void write(const UnstageStep& step) { write_tile_stores(context_, step); }
 
-  /// Whether several blocks get as far as a row's stores. Those of a cluster may all make them,
-  /// unless one would then read what another has replaced.
-  bool leaves_row_stores_to_one_block(const std::vector<Store>& stores) const {
-    const auto in_place = [&](const Store& store) { return schedule_.is_in_place(store.buffer); };
-    return holds<combine::Grid>(kernel_.combine) ||
-           (holds<combine::InBlock>(kernel_.combine) && swept_.grid != 1) ||
-           (holds<combine::Cluster>(kernel_.combine) && std::ranges::any_of(stores, in_place));
-  }
-
   void write(const StoreStep& step) {
     if (step.level == Level::Row)
-      write_row_stores(step.stores);
+      write_row_stores(context_, row_values_, step.stores);
     else if (step.level == Level::Rank)
-      write_rank_stores(step.stores);
+      write_rank_stores(context_, row_values_, step.stores);
     else
-      write_column_stores(step.stores);
-  }
-
-  void write_row_stores(const std::vector<Store>& stores) {
-    code_.blank();
-    const auto leader =
-        code_.when(both("Team::lane() == 0",
-                        leaves_row_stores_to_one_block(stores) ? context_.block_y + " == 0" : ""));
-    for (const Store& store : stores) {
-      VectorStore vector(context_, store, context_.body());
-      row_values_.define({vector.value(), store.only_if.value_or(vector.value())});
-      row_values_.define(mentioned_in(store.index));
-      const auto rows = code_.repeat('k', kept_.unroll);
-      {
-        const auto lanes = code_.repeat('c', kept_.vector);
-        vector.collect();
-      }
-      vector.write(both(context_.owns(),
-                        store.only_if ? context_.use(*store.only_if, context_.body()) : ""));
-    }
-  }
-
-  /// In place, a rank's thread reads all that it needs before it writes.
-  void write_rank_stores(const std::vector<Store>& stores) {
-    code_.blank();
-    const auto ranks =
-        code_.block(fmt::format("for (Index rank = Team::lane(); rank < {}; rank += Team::kLanes)",
-                                kernel_.list().ranks()));
-    RowValues of_rank = row_values_;
-    for (const Store& store : stores) of_rank.define({store.value});
-    for (const Store& store : stores) {
-      VectorStore vector(context_, store, context_.body());
-      vector.collect();
-      vector.write(context_.owns());
-    }
-  }
-
-  void write_column_stores(const std::vector<Store>& stores) {
-    const TileSpan span = placement_.only_tile();
-    const auto vectors = code_.repeat('u', span.unroll);
-    const auto live = code_.when(span.guard());
-    for (const Store& store : stores) {
-      VectorStore vector(context_, store, span);
-      {
-        const auto elements = code_.repeat('j', span.vector);
-        vector.collect();
-      }
-      vector.write("");
-    }
+      write_column_stores(context_, placement_.only_tile(), step.stores);
   }
 
   /// Defines `fetch`, which loads a tile of rows into variables whose names begin with `next_`.
