@@ -9,7 +9,7 @@
 
 namespace redtune {
 
-/// The parts of the prelude that only some kernels need.
+/// The parts of the prelude that only some kernels need, in the order in which a source has them.
 enum class Extra : std::uint8_t {
   Staging,
   Complex,

@@ -50,9 +50,11 @@ class KernelContext {
   Code code;
   /// Whether the block works out its place from one number.
   const bool numbered;
-  /// The block's place in the kernel's own grid, and that grid's height.
+  /// The block's place in the kernel's own grid.
   const std::string block_x;
   const std::string block_y;
+
+  /// That grid's height.
   std::string blocks_per_row();
 
   TileSpan body(TileSpan::Kind kind = TileSpan::Kind::Full) const {
@@ -90,7 +92,7 @@ class KernelContext {
   /// The place of the current element in a vector that lies in memory as `access` says.
   static std::string element(const Access& access);
 
-  /// In a cluster, whichever first posts to its peers waits until they are there.
+  /// In a cluster, a scan or a combine waits for the peers, whichever first posts to them.
   bool scans_before_combining() const { return !flow.sweeps().front().scans.empty(); }
 
   i64 rows_per_thread() const { return kernel.kept.unroll * kernel.kept.vector; }

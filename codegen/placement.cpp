@@ -116,6 +116,33 @@ std::string Placement::full_tiles(i64 skipped) {
                      after(skipped), stride());
 }
 
+/// Whether a tile's place in shared memory or among the tiers follows from `step`.
+bool Placement::counts_steps() const {
+  return kernel_.staging == Staging::Stash || holds<registers::Tiered>(kernel_.registers);
+}
+
+std::string Placement::next_tile() {
+  return fmt::format("first += {}{}", stride(), counts_steps() ? ", ++step" : "");
+}
+
+void Placement::loop_over_all_tiles(const WriteTile& write_tile) {
+  std::string goes_on = leading_vector() + " < vectors";
+  // Rows that share a warp take each step together, though peeling leaves them unequal.
+  if (kernel_.is_peeled() && swept_.threads < kWarpSize) goes_on = "any_in_warp(" + goes_on + ")";
+  const auto loop = code_.block(fmt::format("NO_UNROLL for (; {}; {})", goes_on, next_tile()));
+  write_live();
+  write_tile(context_.body(TileSpan::Kind::Partial));
+}
+
+void Placement::loop_over_full_tiles(const WriteTile& write_tile) {
+  const Expr further =
+      kernel_.sweeps_in_step() ? swept_.tile() - 1 : vectors_to(kernel_, swept_.unroll - 1);
+  const std::string last = leading_vector() + (further != 0 ? " + " + spell(further) : "");
+  const auto loop = code_.block(fmt::format("{}for (; {} < vectors; {})",
+                                            further != 0 ? "NO_UNROLL " : "", last, next_tile()));
+  write_tile(context_.body());
+}
+
 void Placement::write_last_tile(const WriteTile& write_tile) {
   if ((swept_.unroll == 1 && !kernel_.sweeps_in_step()) || fills_whole_tiles()) return;
   const auto tail = code_.when(leading_vector() + " < vectors");
@@ -129,32 +156,14 @@ void Placement::walk_tiles(const WriteTile& write_tile, i64 skipped) {
     write_tile(only_tile());
     return;
   }
-  const bool counted =
-      kernel_.staging == Staging::Stash || holds<registers::Tiered>(kernel_.registers);
-  code_.line("Index first = {}{};", after(skipped), counted ? ", step = 0" : "");
+  code_.line("Index first = {}{};", after(skipped), counts_steps() ? ", step = 0" : "");
+  // A list's code is so long that a second copy, for full tiles, would double the compile.
   if (kernel_.ranking && !fills_whole_tiles()) {
-    // A list's code is so long that a second copy, for full tiles, would double the compile.
-    // Rows that share a warp take each step together, though peeling leaves them unequal.
-    const std::string goes_on = leading_vector() + " < vectors";
-    const auto loop = code_.block(fmt::format("NO_UNROLL for (; {}; first += {}{})",
-                                              kernel_.is_peeled() && swept_.threads < kWarpSize
-                                                  ? "any_in_warp(" + goes_on + ")"
-                                                  : goes_on,
-                                              stride(), counted ? ", ++step" : ""));
-    write_live();
-    write_tile(context_.body(TileSpan::Kind::Partial));
-    return;
+    loop_over_all_tiles(write_tile);
+  } else {
+    loop_over_full_tiles(write_tile);
+    write_last_tile(write_tile);
   }
-  {
-    const Expr further =
-        kernel_.sweeps_in_step() ? swept_.tile() - 1 : vectors_to(kernel_, swept_.unroll - 1);
-    const std::string last = leading_vector() + (further != 0 ? " + " + spell(further) : "");
-    const auto loop = code_.block(fmt::format("{}for (; {} < vectors; first += {}{})",
-                                              further != 0 ? "NO_UNROLL " : "", last, stride(),
-                                              counted ? ", ++step" : ""));
-    write_tile(context_.body());
-  }
-  write_last_tile(write_tile);
 }
 
 void Placement::walk_tiles_backwards(const WriteTile& write_tile, i64 skipped) {

@@ -50,7 +50,11 @@ class Placement {
   std::string leading_vector() const {
     return kernel_.sweeps_in_step() ? "first - Team::lane()" : "first";
   }
+  bool counts_steps() const;
+  std::string next_tile();
   void write_live();
+  void loop_over_all_tiles(const WriteTile& write_tile);
+  void loop_over_full_tiles(const WriteTile& write_tile);
   void write_last_tile(const WriteTile& write_tile);
   void write_peeling();
   void write_ordered_edges(const std::string& length);

@@ -112,8 +112,9 @@ std::string Generated::source(Platform platform) const {
     text += part;
   for (const Extra extra : extras) text += text_of(extra);
   text += listing();
-  for (const Launch& launch : plan.launches)
-    text += cpu ? "CPU_ENTRY(" + launch.kernel + ")\n" : "";
+  if (cpu) {
+    for (const Launch& launch : plan.launches) text += "CPU_ENTRY(" + launch.kernel + ")\n";
+  }
   return text;
 }
 

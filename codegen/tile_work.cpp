@@ -62,8 +62,9 @@ class TileWriter {
   }
 
  private:
-  /// That is harmless where all loads are made already, and those past the end gave zeros. It saves
-  /// a branch for each vector, and a register for each of a list's indices.
+  /// Computing past the row's end is harmless where all loads are made already, and those past the
+  /// end gave zeros. It saves a branch for each vector, and a register for each of a list's
+  /// indices.
   bool computes_past_the_end() const {
     const auto needs_guard = [&](ValueId id) {
       const Value& value = values_[id];
@@ -231,8 +232,8 @@ class TileWriter {
   const TileSpan& span_;
   std::vector<ValueId> rows_;
   std::vector<ValueId> columns_;
-  std::set<ValueId>
-      collected_;  ///< Operands of row reductions that are collected into a tile first.
+  /// Operands of row reductions that are collected into a tile first.
+  std::set<ValueId> collected_;
 };
 
 }  // namespace
