@@ -73,8 +73,7 @@ class Cubin final : public Binary {
       throw WorkError(
           "the kernels were compiled by NVRTC {0}, and the driver serves only CUDA {1}; install a "
           "driver for CUDA {0}, or compile them with NVRTC {2}: pip install 'redtune[cu{2}]', or "
-          "set "
-          "REDTUNE_NVRTC to a libnvrtc.so.{2}",
+          "set REDTUNE_NVRTC to a libnvrtc.so.{2}",
           release_, driver_version(), cuda_.version() / 1000);
     }
     cuda_.check(result, doing);

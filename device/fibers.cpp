@@ -187,7 +187,7 @@ class FiberMachine final : public CpuMachine {
     return !ready_.empty();
   }
 
-  /// Fails if some lane of `mask` waits in a shuffle of other lanes.
+  /// Returns false, and does nothing, if some lane of `mask` waits in a shuffle of other lanes.
   bool exchange_words(std::span<Fiber> warp, unsigned mask) {
     std::array<unsigned, kWarp> offered{};
     for (unsigned lane = 0; lane < kWarp; ++lane) {

@@ -33,13 +33,13 @@ class Evaluation : TensorOps {
       for (const NodeId operand : program.nodes[id].operands) ++users[operand];
     }
     const std::set<NodeId> agreeing = means_with_variance(program, live);
-    const auto sum_of = [&](NodeId mean) { return program.nodes[program.nodes[mean].operands[0]]; };
-    for (const NodeId id : agreeing) ++users[sum_of(id).operands[0]];
+    for (const NodeId id : agreeing) ++users[sum_under(id).operands[0]];
     for (const NodeId id : live) {
       values_[id] = evaluate_node(program.nodes[id]);
-      if (agreeing.contains(id))
-        values_[id] =
-            exact_if_constant(values_[id], values_.at(sum_of(id).operands[0]), {sum_of(id).axes});
+      if (agreeing.contains(id)) {
+        const Node& sum = sum_under(id);
+        values_[id] = exact_if_constant(values_[id], values_.at(sum.operands[0]), {sum.axes});
+      }
       for (const NodeId operand : program.nodes[id].operands) {
         if (--users[operand] == 0) values_.erase(operand);
       }
@@ -51,6 +51,11 @@ class Evaluation : TensorOps {
   }
 
  private:
+  const Node& sum_under(NodeId mean) const {
+    const Program& program = workload_.program;
+    return program.nodes[program.nodes[mean].operands[0]];
+  }
+
   /// `mean`, but without slack for the rows of `x` whose elements are all the same.
   ReferenceTensor exact_if_constant(const ReferenceTensor& mean, const ReferenceTensor& x,
                                     const Reduced& over) {

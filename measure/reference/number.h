@@ -1,5 +1,5 @@
-// The reference's numbers. The headers of this folder are compiled for the host and, joined into
-// one text, for the GPU. They share nothing with the generator's prelude.
+// The reference's numbers. This header and those that reference_sources() joins to it are compiled
+// for both the host and the GPU. They share nothing with the generator's prelude.
 #pragma once
 
 #ifndef __CUDACC_RTC__

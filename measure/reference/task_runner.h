@@ -42,8 +42,11 @@ class TaskRunner {
  private:
   template <class Task>
   void run(const char* name, const Task& task, i64 count) {
-    if (on_gpu()) launch(name, &task, count);
-    for (i64 i = 0; !on_gpu() && i < count; ++i) task(i);
+    if (on_gpu()) {
+      launch(name, &task, count);
+    } else {
+      for (i64 i = 0; i < count; ++i) task(i);
+    }
   }
   bool on_gpu() const { return !binaries_.empty(); }
   void launch(const std::string& name, const void* task, i64 count);

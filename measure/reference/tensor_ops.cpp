@@ -35,6 +35,14 @@ std::pair<ReferenceTensor, ReferenceTensor> edges_of(ReferenceTensor offsets) {
   return {offsets, ends};
 }
 
+/// The partial results that one level of a reduction leaves for each output.
+i64 chunks_for(i64 outputs, i64 length) {
+  constexpr i64 kEnoughThreads = 1 << 18;
+  constexpr i64 kShortestChunk = 16;
+  const i64 wanted = std::max<i64>(kEnoughThreads / std::max<i64>(outputs, 1), 4);
+  return std::clamp<i64>(length / kShortestChunk, 1, wanted);
+}
+
 }  // namespace
 
 void make_dense(View& view, const Extents& shape) {
@@ -213,8 +221,6 @@ ReferenceTensor TensorOps::reduce_ranges(reference::RangeTask task, const Refere
 
 ReferenceTensor TensorOps::reduce_axes(Reducer reducer, const ReferenceTensor& x,
                                        const std::vector<int>& axes) {
-  constexpr i64 kEnoughThreads = 1 << 18;
-  constexpr i64 kShortestChunk = 16;
   reference::ReduceTask task;
   task.reduction = {reducer, widened(x.view.type)};
   task.source = x.view;
@@ -239,14 +245,10 @@ ReferenceTensor TensorOps::reduce_axes(Reducer reducer, const ReferenceTensor& x
 
   std::shared_ptr<char> given;
   do {
-    task.chunks = std::max<i64>(
-        1, std::min<i64>(task.length / kShortestChunk,
-                         std::max<i64>(kEnoughThreads / std::max<i64>(task.outputs, 1), 4)));
-    const std::shared_ptr<char> partials = tasks_.device().allocate(
-        task.chunks > 1
-            ? static_cast<i64>(sizeof(reference::Accumulator)) * task.outputs * task.chunks
-            : 0,
-        0);
+    task.chunks = chunks_for(task.outputs, task.length);
+    const i64 states = task.chunks > 1 ? task.outputs * task.chunks : 0;
+    const std::shared_ptr<char> partials =
+        tasks_.device().allocate(static_cast<i64>(sizeof(reference::Accumulator)) * states, 0);
     task.partials = reinterpret_cast<reference::Accumulator*>(partials.get());
     tasks_.run(task, task.outputs * task.chunks);
     given = partials;
