@@ -51,9 +51,6 @@ void print_warning(const std::string& message);
 
 /// A number for a table, or a dash.
 std::string figure(const std::optional<double>& value, int decimals, const char* unit = "");
-inline Json figure_or_null(const std::optional<double>& value) {
-  return value ? Json(*value) : Json();
-}
 
 /// What has changed on this machine since the table's times were taken; empty if nothing.
 std::string staleness(const Table& table);

@@ -19,7 +19,7 @@ Json listing_of(const Table& table) {
   Json listing = {{"workload", table.workload},
                   {"target", table.target.name},
                   {"basis", name_of(table.basis())},
-                  {"time_us", figure_or_null(summarize(table).time_us)},
+                  {"time_us", number_or_null(summarize(table).time_us)},
                   {"dims", ranges_by_name(signature, Domain::tuned(signature).bucket)},
                   {"inputs", Json::object()},
                   {"outputs", Json::object()},

@@ -63,16 +63,16 @@ void print_outcomes(const std::vector<Outcome>& outcomes) {
 Json outcome_to_json(const Outcome& outcome) {
   if (!outcome.error.empty()) return {{"workload", outcome.workload}, {"error", outcome.error}};
   return {{"workload", outcome.workload},
-          {"time_us", figure_or_null(outcome.summary.time_us)},
-          {"bandwidth_gbs", figure_or_null(outcome.summary.bandwidth_gbs)},
-          {"over_floor", figure_or_null(outcome.summary.over_floor)},
-          {"over_cinn", figure_or_null(outcome.summary.gain)},
+          {"time_us", number_or_null(outcome.summary.time_us)},
+          {"bandwidth_gbs", number_or_null(outcome.summary.bandwidth_gbs)},
+          {"over_floor", number_or_null(outcome.summary.over_floor)},
+          {"over_cinn", number_or_null(outcome.summary.gain)},
           {"buckets", outcome.buckets},
           {"trials", outcome.trials},
           {"seconds", outcome.seconds},
           {"basis", name_of(outcome.basis)},
           {"published", outcome.published},
-          {"invariance_cost", figure_or_null(outcome.invariance_cost)},
+          {"invariance_cost", number_or_null(outcome.invariance_cost)},
           {"depends_on", outcome.depends_on}};
 }
 

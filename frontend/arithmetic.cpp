@@ -209,4 +209,12 @@ Operand apply(Tensors& tensors, Op op, const std::vector<Operand>& operands) {
   return Adaptable{node, apply_as(tensors, op, operands, is_complex(type) ? C128 : F64)};
 }
 
+NodeId apply_to(Tensors& tensors, Op op, NodeId x) {
+  return as_node(tensors, apply(tensors, op, {Tensor{x}}));
+}
+
+NodeId apply_to(Tensors& tensors, Op op, NodeId x, const Operand& y) {
+  return as_node(tensors, apply(tensors, op, {Tensor{x}, y}));
+}
+
 }  // namespace redtune

@@ -51,6 +51,9 @@ NodeId cast(Tensors& tensors, const Operand& x, DType type);
 std::vector<NodeId> in_common_type(Tensors& tensors, const std::vector<Operand>& pieces);
 
 Operand apply(Tensors& tensors, Op op, const std::vector<Operand>& operands);
+/// The same with a tensor as the first operand, so that the result is a tensor too.
+NodeId apply_to(Tensors& tensors, Op op, NodeId x);
+NodeId apply_to(Tensors& tensors, Op op, NodeId x, const Operand& y);
 
 /// The value of a literal.
 std::optional<double> number_in(const Operand& x);

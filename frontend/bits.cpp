@@ -5,13 +5,6 @@
 #include "support/error.h"
 
 namespace redtune {
-namespace {
-
-NodeId shifted(Tensors& tensors, Op op, NodeId x, const Operand& count) {
-  return as_node(tensors, apply(tensors, op, {Tensor{x}, count}));
-}
-
-}  // namespace
 
 NodeId bitcast(Tensors& tensors, NodeId x, DType from, DType to) {
   using enum DType;
@@ -24,13 +17,13 @@ NodeId bitcast(Tensors& tensors, NodeId x, DType from, DType to) {
   if (is_exact(from) && is_exact(to)) return tensors.cast(to, x);
   // An f8e5m2 is the upper half of an f16. Casts and stores would saturate its infinities.
   if (from == F8E5M2) {
-    const NodeId upper = shifted(tensors, Op::ShiftRight, bitcast(tensors, x, F16, U16), Expr(8));
+    const NodeId upper = apply_to(tensors, Op::ShiftRight, bitcast(tensors, x, F16, U16), Expr(8));
     return bitcast(tensors, tensors.cast(U8, upper), U8, to);
   }
   if (to == F8E5M2) {
     const NodeId byte = tensors.cast(U16, bitcast(tensors, x, from, U8));
-    return tensors.cast(F32,
-                        bitcast(tensors, shifted(tensors, Op::ShiftLeft, byte, Expr(8)), U16, F16));
+    return tensors.cast(
+        F32, bitcast(tensors, apply_to(tensors, Op::ShiftLeft, byte, Expr(8)), U16, F16));
   }
   return tensors.pointwise(Op::Bitcast, to, {tensors.cast(from, x)});
 }
@@ -40,13 +33,12 @@ NodeId pack_e2m1(Tensors& tensors, NodeId x) {
   const Expr length = tensors[x].shape[last];
   if (!tensors.equate(floor_div(length, 2) * 2, length))
     throw InputError("f4e2m1x2 packs pairs, but the last axis of {} is odd", tensors.describe(x));
-  const NodeId codes =
-      tensors.cast(DType::I32, as_node(tensors, apply(tensors, Op::E2m1Code, {Tensor{x}})));
+  const NodeId codes = tensors.cast(DType::I32, apply_to(tensors, Op::E2m1Code, x));
   const NodeId pairs = reshape_axes(tensors, codes, last, last + 1, {-1, 2});
   const NodeId places =
-      shifted(tensors, Op::ShiftLeft, tensors.cast(DType::I32, tensors.arange(2)), Expr(2));
+      apply_to(tensors, Op::ShiftLeft, tensors.cast(DType::I32, tensors.arange(2)), Expr(2));
   // As a sum over each pair, it joins the kernel that finds the blocks' scales.
-  const NodeId halves = shifted(tensors, Op::ShiftLeft, pairs, Tensor{places});
+  const NodeId halves = apply_to(tensors, Op::ShiftLeft, pairs, Tensor{places});
   return tensors.cast(DType::U8, tensors.reduce(Reducer::Sum, halves, {last + 1}));
 }
 

@@ -53,10 +53,8 @@ class ReductionBuilder {
   NodeId reduce(Reducer reducer, NodeId x) {
     return runs_ ? runs_->reduce(reducer, x) : tensors_.reduce(reducer, x, call_.axes);
   }
-  NodeId map(Op op, NodeId x) { return as_node(tensors_, apply(tensors_, op, {Tensor{x}})); }
-  NodeId with(Op op, NodeId x, const Operand& y) {
-    return as_node(tensors_, apply(tensors_, op, {Tensor{x}, y}));
-  }
+  NodeId map(Op op, NodeId x) { return apply_to(tensors_, op, x); }
+  NodeId with(Op op, NodeId x, const Operand& y) { return apply_to(tensors_, op, x, y); }
 
   /// The number of terms behind each element of `result`.
   Operand count(NodeId result) const {
@@ -167,21 +165,18 @@ NodeId build_scan(Tensors& tensors, Reducer reducer, NodeId x, int axis) {
 }
 
 NodeId build_softmax(Tensors& tensors, NodeId x, const std::vector<int>& axes, bool logarithm) {
-  const auto compute = [&](Op op, const std::vector<Operand>& operands) {
-    return Tensor{as_node(tensors, apply(tensors, op, operands))};
-  };
-  const auto over_axes = [&](const char* function, const Tensor& y) {
-    return Tensor{build_reduction(tensors, {function, y.node, axes, true})};
+  const auto over_axes = [&](const char* function, NodeId y) {
+    return build_reduction(tensors, {function, y, axes, true});
   };
   // Integers are rounded only once the maximum is off.
   const bool exact = is_exact(tensors[x].type);
-  const Tensor values{exact ? tensors.cast(DType::F64, x) : x};
-  Tensor shifted = compute(Op::Sub, {values, over_axes("max", values)});
-  if (exact) shifted.node = tensors.cast(DType::F32, shifted.node);
-  const Tensor terms = compute(Op::Exp, {shifted});
-  const Tensor total = over_axes("sum", terms);
-  if (!logarithm) return compute(Op::Div, {terms, total}).node;
-  return compute(Op::Sub, {shifted, compute(Op::Log, {total})}).node;
+  const NodeId values = exact ? tensors.cast(DType::F64, x) : x;
+  NodeId shifted = apply_to(tensors, Op::Sub, values, Tensor{over_axes("max", values)});
+  if (exact) shifted = tensors.cast(DType::F32, shifted);
+  const NodeId terms = apply_to(tensors, Op::Exp, shifted);
+  const NodeId total = over_axes("sum", terms);
+  if (!logarithm) return apply_to(tensors, Op::Div, terms, Tensor{total});
+  return apply_to(tensors, Op::Sub, shifted, Tensor{apply_to(tensors, Op::Log, total)});
 }
 
 }  // namespace redtune

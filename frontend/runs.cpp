@@ -16,7 +16,8 @@ Runs::Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads)
   tensors.require(count - 1, "offsets must have one element more than there are runs");
   tensors.note_offsets(offsets, extent_);
   offsets_ = tensors.cast(DType::I64, offsets);
-  edges_ = compute(Op::Minimum, compute(Op::Maximum, offsets_, Expr(0)), extent_);
+  edges_ =
+      apply_to(tensors_, Op::Minimum, apply_to(tensors_, Op::Maximum, offsets_, Expr(0)), extent_);
   if (!spreads) return;
   const NodeId first = tensors.narrow(edges_, 0, 0, 1);
   edges_ = tensors.concatenate({first, edges_, tensors.narrow(edges_, 0, count - 1, 1)}, 0);
@@ -25,17 +26,14 @@ Runs::Runs(Tensors& tensors, NodeId x, int axis, NodeId offsets, bool spreads)
 NodeId Runs::lengths() const {
   const Expr count = tensors_[edges_].shape[0] - 1;
   const NodeId begins = tensors_.narrow(edges_, 0, 0, count);
-  return along_axis(compute(Op::Sub, tensors_.narrow(edges_, 0, 1, count), Tensor{begins}));
+  return along_axis(
+      apply_to(tensors_, Op::Sub, tensors_.narrow(edges_, 0, 1, count), Tensor{begins}));
 }
 
 NodeId Runs::spread(NodeId results) const {
   const NodeId passed = tensors_.locate(offsets_, extent_);
-  const NodeId run = spreads_ ? passed : compute(Op::Sub, passed, Expr(1));
+  const NodeId run = spreads_ ? passed : apply_to(tensors_, Op::Sub, passed, Expr(1));
   return tensors_.gather(results, along_axis(run), axis_);
-}
-
-NodeId Runs::compute(Op op, NodeId a, const Operand& b) const {
-  return as_node(tensors_, apply(tensors_, op, {Tensor{a}, b}));
 }
 
 NodeId Runs::along_axis(NodeId vector) const {

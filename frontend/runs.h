@@ -20,7 +20,6 @@ class Runs {
   NodeId spread(NodeId results) const;
 
  private:
-  NodeId compute(Op op, NodeId a, const Operand& b) const;
   NodeId along_axis(NodeId vector) const;
 
   Tensors& tensors_;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "database/bundle.h"
+#include "support/environment.h"
 #include "support/error.h"
 
 namespace redtune {
@@ -48,8 +49,8 @@ Library::Library(std::vector<Table> tables, std::unique_ptr<Device> device)
   for (Table& table : tables_that_run_on(std::move(tables), device_->target())) {
     operations_.push_back(std::make_unique<Operation>(std::move(table), device_.get()));
   }
-  const char* record = std::getenv("REDTUNE_RECORD");  // NOLINT(concurrency-mt-unsafe)
-  if (record == nullptr || *record == '\0') return;
+  const std::string record = environment_variable("REDTUNE_RECORD");
+  if (record.empty()) return;
   log_ = std::make_unique<ShapeLog>(record);
   for (const auto& operation : operations_) {
     if (!operation->table().signature.dims.empty()) operation->record_into(*log_);

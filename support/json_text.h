@@ -24,4 +24,8 @@ std::string excerpt(const Json& json);
 /// fraction off, or wrap what is too large.
 std::optional<i64> whole_number(const Json& json);
 
+inline Json number_or_null(const std::optional<double>& value) {
+  return value ? Json(*value) : Json();
+}
+
 }  // namespace redtune

@@ -171,7 +171,7 @@ Object dot_with_vector(FunctionCall& call) {
   const int last = tensors.axis_of(x, -1);
   if (!tensors.equate(tensors[x].shape[last], tensors[y].shape[0]))
     throw InputError("cannot multiply {} by {}", tensors.describe(x), tensors.describe(y));
-  const NodeId terms = as_node(tensors, apply(tensors, Op::Mul, {Tensor{x}, Tensor{y}}));
+  const NodeId terms = apply_to(tensors, Op::Mul, x, Tensor{y});
   return Tensor{
       tensors.cast(tensors[terms].type, build_reduction(tensors, {"sum", terms, {last}}))};
 }

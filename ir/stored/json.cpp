@@ -116,8 +116,6 @@ void toolchain_fields(auto field, auto& toolchain) {
   field("driver", toolchain.driver);
 }
 
-Json or_null(const std::optional<double>& time) { return time ? Json(*time) : Json(); }
-
 std::optional<double> time_in(const Json& json, const char* key) {
   const Json time = json.value(key, Json());
   if (time.is_null()) return std::nullopt;
@@ -336,8 +334,8 @@ Json entry_to_json(const Table& table, const Entry& entry) {
   for (const Timing& timing : entry.timings) {
     timings.push_back({{"at", point_to_json(signature, timing.point)},
                        {"time_us", timing.time_us},
-                       {"floor_us", or_null(timing.floor_us)},
-                       {"cinn_us", or_null(timing.cinn_us)}});
+                       {"floor_us", number_or_null(timing.floor_us)},
+                       {"cinn_us", number_or_null(timing.cinn_us)}});
   }
   return {{"workload", table.workload},
           {"target", table.target.name},
