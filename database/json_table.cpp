@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/stored/entry_json.h"
 #include "support/error.h"
 #include "support/json_fields.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/stored/json.h"
+#include "ir/stored/entry_json.h"
 #include "support/error.h"
 
 namespace redtune {

@@ -2,6 +2,8 @@
 // Each function throws an InputError that names the key, and shows what was found.
 #pragma once
 
+#include <utility>
+
 #include "support/error.h"
 #include "support/json_text.h"
 
@@ -15,6 +17,16 @@ const Json& list_field(const Json& object, const std::string& key);
 /// These two take a missing or null member for an empty one.
 Json optional_list(const Json& object, const std::string& key);
 Json optional_object(const Json& object, const std::string& key);
+
+/// A value as an `Integer`, which it must fit exactly. `name` tells the error where it stands.
+template <class Integer>
+Integer as_whole(const Json& json, std::string_view name) {
+  const std::optional<i64> number = whole_number(json);
+  if (!number || !std::in_range<Integer>(*number))
+    throw InputError("{} should be a whole number of at most {} bits, in {}", excerpt(json),
+                     8 * sizeof(Integer), name);
+  return static_cast<Integer>(*number);
+}
 
 /// An exception's message, without the tag that the JSON library puts in front of its own.
 std::string_view cause_of(const std::exception& error);

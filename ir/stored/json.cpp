@@ -1,22 +1,12 @@
 #include "ir/stored/json.h"
 
-#include <utility>
-
+#include "ir/stored/entry_json.h"
 #include "ir/stored/validate.h"
 #include "support/error.h"
 #include "support/json_fields.h"
 
 namespace redtune {
 namespace {
-
-template <class Integer>
-Integer whole(const Json& json, std::string_view name = "a formula") {
-  const std::optional<i64> number = whole_number(json);
-  if (!number || !std::in_range<Integer>(*number))
-    throw InputError("{} should be a whole number of at most {} bits, in {}", excerpt(json),
-                     8 * sizeof(Integer), name);
-  return static_cast<Integer>(*number);
-}
 
 // Each record lists its fields once, for both directions.
 struct Writer {
@@ -30,12 +20,12 @@ struct Writer {
 struct Reader {
   const Json& json;
   void operator()(const char* key, std::vector<i64>& values) const {
-    for (const Json& value : list_field(json, key)) values.push_back(whole<i64>(value, key));
+    for (const Json& value : list_field(json, key)) values.push_back(as_whole<i64>(value, key));
   }
   template <class T>
   void operator()(const char* key, T& value) const {
     if constexpr (std::is_same_v<T, int> || std::is_same_v<T, i64>)
-      value = whole<T>(required_field(json, key), key);
+      value = as_whole<T>(required_field(json, key), key);
     else if constexpr (std::is_same_v<T, std::string>)
       value = text_field(json, key);
     else if constexpr (std::is_same_v<T, double>)
@@ -116,43 +106,6 @@ void toolchain_fields(auto field, auto& toolchain) {
   field("driver", toolchain.driver);
 }
 
-std::optional<double> time_in(const Json& json, const char* key) {
-  const Json time = json.value(key, Json());
-  if (time.is_null()) return std::nullopt;
-  if (!time.is_number() || time < 0) throw InputError("{} must be a number, 0 or more", key);
-  return time.get<double>();
-}
-
-Domain domain_in(const Signature& signature, const Json& entry) {
-  Domain domain = Domain::any(signature);
-  const Json& bucket = required_field(entry, "bucket");
-  domain.general = bucket.is_null();
-  const Json multiples = optional_object(optional_object(entry, "requires"), "multiple_of");
-  const Json odd = optional_list(optional_object(entry, "requires"), "odd_multiple");
-  for (size_t i = 0; i < signature.dims.size() && !domain.general; ++i) {
-    const std::string& name = signature.dims[i].name;
-    const Range range = domain.bucket[i] = required_field(bucket, name).get<Range>();
-    domain.multiples[i] = whole<i64>(multiples.value(name, Json(1)), "multiple_of");
-    const Range tuned = signature.dims[i].range;
-    if (range.low > range.high || !tuned.contains(range.low) || !tuned.contains(range.high))
-      throw InputError("the bucket {} is empty or leaves the range of {}", bucket.dump(), name);
-    if (!Range{1, kMaxDimValue}.contains(domain.multiples[i]))
-      throw InputError("multiple_of of {} must be from 1 to 2^62", name);
-    domain.odd[i] = std::ranges::count(odd, Json(name)) > 0;
-    domain.typical[i] = domain.middle(i);
-  }
-  if (domain.odd.any() && !signature.is_ordered())
-    throw InputError("only a workload with an \"order\" can require odd_multiple");
-  return domain;
-}
-
-Basis basis_in(const Json& entry) {
-  const std::string basis = text_field(entry, "basis");
-  if (basis != "measured" && basis != "predicted")
-    throw InputError("basis must be measured or predicted, not {}", basis);
-  return basis == "measured" ? Basis::Measured : Basis::Predicted;
-}
-
 void contest_fields(auto field, auto& contest) {
   field("own_us", contest.own_us);
   field("rival_us", contest.rival_us);
@@ -192,13 +145,13 @@ void to_json(Json& json, const Expr& e) {
 
 void from_json(const Json& json, Expr& e) {
   if (!json.is_array()) {
-    e = whole<i64>(json);
+    e = as_whole<i64>(json, "a formula");
     return;
   }
   const std::string name = json.at(0);
   e = json.at(1).get<Expr>();
   if (name == "dim") {
-    e = Expr::dim(whole<int>(json[1]));
+    e = Expr::dim(as_whole<int>(json[1], "a formula"));
     return;
   }
   for (size_t i = 2; i < json.size(); ++i) {
@@ -222,7 +175,7 @@ void to_json(Json& json, const Range& range) { json = Json::array({range.low, ra
 void from_json(const Json& json, Range& range) {
   if (!json.is_array() || json.size() < 2)
     throw InputError("a range must be [low, high], not {}", excerpt(json));
-  range = {whole<i64>(json[0], "a range"), whole<i64>(json[1], "a range")};
+  range = {as_whole<i64>(json[0], "a range"), as_whole<i64>(json[1], "a range")};
 }
 void to_json(Json& json, const Target& target) { target_fields(Writer{json}, target); }
 void from_json(const Json& json, Target& target) { target_fields(Reader{json}, target); }
@@ -292,7 +245,7 @@ Config config_from_json(const Json& json) {
     if (!value.is_number() && !value.is_string())
       throw InputError("{} must be a number or a string, not {}", name, excerpt(value));
     config[name] =
-        value.is_number() ? Choice(whole<i64>(value, name)) : Choice(value.get<std::string>());
+        value.is_number() ? Choice(as_whole<i64>(value, name)) : Choice(value.get<std::string>());
   }
   return config;
 }
@@ -306,100 +259,13 @@ Json point_to_json(const Signature& signature, const Point& point) {
 Point point_from_json(const Signature& signature, const Json& json) {
   Point point;
   for (const Dim& dim : signature.dims)
-    point.push_back(whole<i64>(required_field(json, dim.name), dim.name));
+    point.push_back(as_whole<i64>(required_field(json, dim.name), dim.name));
   return point;
 }
 
 void to_json(Json& json, const Toolchain& toolchain) { toolchain_fields(Writer{json}, toolchain); }
 void from_json(const Json& json, Toolchain& toolchain) {
   toolchain_fields(Reader{json}, toolchain);
-}
-
-Json entry_to_json(const Table& table, const Entry& entry) {
-  const Signature& signature = table.signature;
-  Json bucket = entry.domain.general ? Json() : Json::object();
-  Json needs = Json::object();
-  for (size_t i = 0; i < signature.dims.size() && !entry.domain.general; ++i) {
-    bucket[signature.dims[i].name] = entry.domain.bucket[i];
-    if (entry.domain.multiples[i] > 1)
-      needs["multiple_of"][signature.dims[i].name] = entry.domain.multiples[i];
-    if (entry.domain.odd[i]) needs["odd_multiple"].push_back(signature.dims[i].name);
-  }
-  for (const Alignment& alignment : entry.plan.alignments) {
-    const Argument& argument = signature.arguments.at(alignment.argument);
-    needs[argument.is_output ? "output_alignment" : "input_alignment"][argument.name] = {
-        {"bytes", alignment.bytes}, {"remainder", alignment.remainder}};
-  }
-  Json timings = Json::array();
-  for (const Timing& timing : entry.timings) {
-    timings.push_back({{"at", point_to_json(signature, timing.point)},
-                       {"time_us", timing.time_us},
-                       {"floor_us", number_or_null(timing.floor_us)},
-                       {"cinn_us", number_or_null(timing.cinn_us)}});
-  }
-  return {{"workload", table.workload},
-          {"target", table.target.name},
-          {"bucket", bucket},
-          {"requires", needs},
-          {"config", config_to_json(entry.config)},
-          {"basis", name_of(entry.basis)},
-          {"time_us", timings.empty() ? Json() : timings[0]["time_us"]},
-          {"timed_at", timings.empty() ? Json() : timings[0]["at"]},
-          {"timings", timings}};
-}
-
-namespace {
-
-Entry entry_from_json(const Signature& signature, const Json& json) {
-  Entry entry{domain_in(signature, json), config_from_json(required_field(json, "config")),
-              basis_in(json)};
-  for (const Json& timing : optional_list(json, "timings")) {
-    entry.timings.push_back({point_from_json(signature, required_field(timing, "at")),
-                             time_in(timing, "time_us").value_or(0), time_in(timing, "floor_us"),
-                             time_in(timing, "cinn_us")});
-  }
-  if (const std::optional<double> time = time_in(json, "time_us")) {
-    Domain& domain = entry.domain;
-    domain.typical = point_from_json(signature, optional_object(json, "timed_at"));
-    if (entry.timings.empty()) entry.timings.emplace_back();
-    entry.timings[0].point = domain.typical;
-    entry.timings[0].time_us = *time;
-    if (!domain.contains(domain.typical))
-      throw InputError("timed_at {} lies outside its bucket", signature.describe(domain.typical));
-  }
-  return entry;
-}
-
-}  // namespace
-
-Json entries_to_json(const Table& table, bool with_code) {
-  Json list = Json::array();
-  for (const Entry& entry : table.entries) {
-    Json& stored = entry.domain.misaligned
-                       ? list.back()["misaligned"] = {{"config", config_to_json(entry.config)}}
-                       : list.emplace_back(entry_to_json(table, entry));
-    if (!with_code) continue;
-    stored["plan"] = entry.plan;
-    stored["cubin"] = entry.cubin;
-  }
-  return list;
-}
-
-void append_entry(Table& table, const Json& json, bool with_code) {
-  const auto append = [&](Entry entry, const Json& stored) {
-    if (with_code) {
-      validate(stored.at("plan").get_to(entry.plan), table.signature);
-      stored.at("cubin").get_to(entry.cubin);
-    }
-    table.entries.push_back(std::move(entry));
-  };
-  append(entry_from_json(table.signature, json), json);
-  const Json inner = optional_object(json, "misaligned");
-  Domain domain = table.entries.back().domain;
-  if (inner.empty() || domain.general) return;
-  domain.misaligned = true;
-  append({domain, config_from_json(required_field(inner, "config")), table.entries.back().basis},
-         inner);
 }
 
 void to_json(Json& json, const Table& table) {
@@ -411,7 +277,7 @@ void to_json(Json& json, const Table& table) {
 
 void from_json(const Json& json, Table& table) {
   table_fields(Reader{json}, table);
-  table.arithmetic = whole<int>(json.value("arithmetic", Json(1)));
+  table.arithmetic = as_whole<int>(json.value("arithmetic", Json(1)), "a formula");
   if (json.contains("contest")) contest_fields(Reader{json["contest"]}, table.contest.emplace());
   table.entries.clear();
   for (const Json& stored : json.at("entries")) append_entry(table, stored, true);

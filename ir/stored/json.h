@@ -26,15 +26,6 @@ Config config_from_json(const Json& json);
 Json point_to_json(const Signature& signature, const Point& point);
 Point point_from_json(const Signature& signature, const Json& json);
 
-/// An entry as tables and `query` show it, without its plan and cubin.
-Json entry_to_json(const Table& table, const Entry& entry);
-
-/// The entries as files list them. A misaligned one lies inside the one before, as `misaligned`, so
-/// that a reader which does not know of them neither takes it for a winner nor misses it.
-Json entries_to_json(const Table& table, bool with_code);
-/// Appends an item of that list to the table, and its misaligned entry if it has one.
-void append_entry(Table& table, const Json& json, bool with_code);
-
 /// A whole table but for its cubins' bytes.
 void to_json(Json& json, const Table& table);
 void from_json(const Json& json, Table& table);
