@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/syntax.h"
+#include "frontend/views.h"
 #include "ir/order/pytorch.h"
 
 namespace redtune {
@@ -57,7 +58,7 @@ std::optional<OrderedSum> sum_in(const Program& program, Tensors& tensors) {
   const Node sum = tensors[id];
   if (sum.kind != Node::Kind::Reduce || sum.reducer != Reducer::Sum ||
       tensors[sum.operands[0]].kind != Node::Kind::Input ||
-      (result != bare && result != tensors.restore_axes(bare, sum.axes)))
+      (result != bare && result != restore_axes(tensors, bare, sum.axes)))
     return std::nullopt;
   return OrderedSum{sum.axes, is_mean};
 }

@@ -4,6 +4,7 @@
 
 #include "frontend/arithmetic.h"
 #include "frontend/runs.h"
+#include "frontend/views.h"
 #include "support/error.h"
 
 namespace redtune {
@@ -21,7 +22,7 @@ class ReductionBuilder {
   NodeId build() {
     const NodeId result = reduced();
     if (!call_.keepdims) return result;
-    return runs_ ? runs_->spread(result) : tensors_.restore_axes(result, call_.axes);
+    return runs_ ? runs_->spread(result) : restore_axes(tensors_, result, call_.axes);
   }
 
  private:

@@ -406,10 +406,4 @@ void Tensors::note_offsets(NodeId x, const Expr& last) {
   if (!input.values && !input.offsets) input.offsets = {last};
 }
 
-NodeId Tensors::restore_axes(NodeId x, const std::vector<int>& axes) {
-  std::vector<IndexItem> items((*this)[x].shape.size() + axes.size());
-  for (const int axis : axes) items[axis].kind = IndexItem::Kind::NewAxis;
-  return subscript(x, items);
-}
-
 }  // namespace redtune

@@ -83,8 +83,6 @@ class Tensors {
   void note_offsets(NodeId x, const Expr& last);
   /// Notes that `quotient` divides a sum by the number of its terms.
   NodeId note_mean(NodeId quotient) { return *program_.means.insert(quotient).first; }
-  /// Puts reduced `axes` back, with extent 1.
-  NodeId restore_axes(NodeId x, const std::vector<int>& axes);
 
  private:
   NodeId add(Node node);

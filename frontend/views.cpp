@@ -94,6 +94,12 @@ NodeId insert_axes(Tensors& tensors, NodeId x, int axis, int count) {
   return tensors.subscript(x, items);
 }
 
+NodeId restore_axes(Tensors& tensors, NodeId x, const std::vector<int>& axes) {
+  std::vector<IndexItem> items(tensors[x].shape.size() + axes.size());
+  for (const int axis : axes) items[axis].kind = Item::NewAxis;
+  return tensors.subscript(x, items);
+}
+
 NodeId reshape_axes(Tensors& tensors, NodeId x, int first, int end, Shape extents) {
   Shape shape = tensors[x].shape;
   if (const auto open = std::ranges::find(extents, Expr(-1)); open != extents.end()) {

@@ -14,6 +14,8 @@ NodeId move_axes(Tensors& tensors, NodeId x, int from, int to, int count = 1);
 NodeId along_axis(Tensors& tensors, NodeId x, int axis, const IndexItem& item);
 /// Puts `count` axes of extent 1 at place `axis`.
 NodeId insert_axes(Tensors& tensors, NodeId x, int axis, int count = 1);
+/// Puts reduced `axes` back, with extent 1.
+NodeId restore_axes(Tensors& tensors, NodeId x, const std::vector<int>& axes);
 /// Gives the axes from `first` up to `end` other extents, of which one may be -1.
 NodeId reshape_axes(Tensors& tensors, NodeId x, int first, int end, Shape extents);
 /// The place of a new axis among those of `x` and `more - 1` other new ones.

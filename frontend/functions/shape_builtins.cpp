@@ -63,7 +63,7 @@ Object unsqueeze(FunctionCall& call) {
   for (const i64 axis : given)
     places.insert(new_axis_of(call.tensors(), x, axis, static_cast<int>(given.size())));
   if (places.size() < given.size()) throw InputError("an axis is named twice");
-  return Tensor{call.tensors().restore_axes(x, {places.begin(), places.end()})};
+  return Tensor{restore_axes(call.tensors(), x, {places.begin(), places.end()})};
 }
 
 Object squeeze(FunctionCall& call) {
