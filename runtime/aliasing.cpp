@@ -56,7 +56,8 @@ bool Aliasing::is_possible(const Call& call) const {
   for (size_t i = 0; i < spans_.size(); ++i) {
     const Range own = bytes(spans_[i]);
     if (meet(own, workspace)) return true;
-    for (size_t earlier = 0; i >= first_output_ && earlier < i; ++earlier) {
+    if (i < first_output_) continue;  // Inputs may overlap each other.
+    for (size_t earlier = 0; earlier < i; ++earlier) {
       if (meet(own, bytes(spans_[earlier]))) return true;
     }
   }

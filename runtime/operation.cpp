@@ -8,6 +8,7 @@
 namespace redtune {
 namespace {
 
+/// One for each entry but the general one, so that BucketIndex gives entries' numbers.
 std::vector<Bucket> buckets_of(const Table& table) {
   std::vector<Bucket> buckets;
   for (const Entry& entry : table.entries) {
@@ -19,9 +20,10 @@ std::vector<Bucket> buckets_of(const Table& table) {
 /// A bound on an argument's bytes, which only serves to refuse dims at which they overflow.
 Expr reach_of(const Argument& argument) {
   Expr span = product(argument.shape);
-  for (size_t i = 0; i < argument.shape.size() && argument.strides != dense_strides(argument.shape);
-       ++i)
-    span = span + argument.shape[i] * abs(argument.strides[i]);
+  if (argument.strides != dense_strides(argument.shape)) {
+    for (size_t i = 0; i < argument.shape.size(); ++i)
+      span = span + argument.shape[i] * abs(argument.strides[i]);
+  }
   return span * size_of(argument.type);
 }
 
@@ -41,40 +43,52 @@ Operation::Operation(Table table, Device* device)
       device_(device),
       aliasing_(table_.signature),
       index_(buckets_of(table_), table_.signature.dims.size()) {
-  const Signature& signature = table_.signature;
-  const auto general = static_cast<std::uint32_t>(table_.entries.size() - 1);
   for (const Entry& entry : table_.entries) {
-    Launcher& launcher = launchers_.emplace_back(signature, entry.plan);
-    if (device != nullptr) {
-      std::unique_ptr<Binary>& binary = binaries_[entry.cubin];
-      if (!binary) binary = device->load(table_.cubins.at(entry.cubin));
-      launcher.bind(*device, *binary);
-    }
-    Json json = entry_to_json(table_, entry);
-    json["match"] = entry.domain.general ? "fallback" : "bucket";
-    lookups_.push_back(
-        {descriptions_.emplace_back(json.dump()).c_str(), general,
-         !entry.domain.general && is_valid_throughout(signature, entry.domain.bucket),
-         std::ranges::any_of(entry.domain.multiples, [](i64 m) { return m > 1; }),
-         !entry.domain.general && !launcher.fits_device()});
-    multiples_.insert(multiples_.end(), entry.domain.multiples.begin(),
-                      entry.domain.multiples.end());
-
-    const Bucket reach =
-        entry.domain.general ? Domain::tuned(signature).bucket : entry.domain.bucket;
-    most_workspace_ =
-        std::max<size_t>(most_workspace_, bounds(entry.plan.workspace_bytes, reach).high);
-    if (entry.domain.general) continue;
-
-    Point corner;
-    for (const Range& range : reach) corner.push_back(range.low);
-    const auto own = static_cast<std::uint32_t>(lookups_.size() - 1);
-    std::uint32_t last = index_.find(corner.data());
-    while (lookups_.at(last).next != general) last = lookups_[last].next;
-    if (last != own) lookups_[last].next = own;
+    add_launcher(entry);
+    add_lookup(entry);
   }
   table_.cubins.clear();
+  add_checks();
+}
 
+void Operation::add_launcher(const Entry& entry) {
+  Launcher& launcher = launchers_.emplace_back(table_.signature, entry.plan);
+  if (device_ != nullptr) {
+    std::unique_ptr<Binary>& binary = binaries_[entry.cubin];
+    if (!binary) binary = device_->load(table_.cubins.at(entry.cubin));
+    launcher.bind(*device_, *binary);
+  }
+  const Bucket reach =
+      entry.domain.general ? Domain::tuned(table_.signature).bucket : entry.domain.bucket;
+  most_workspace_ =
+      std::max<size_t>(most_workspace_, bounds(entry.plan.workspace_bytes, reach).high);
+}
+
+void Operation::add_lookup(const Entry& entry) {
+  const Domain& domain = entry.domain;
+  const auto own = static_cast<std::uint32_t>(lookups_.size());
+  const auto last_of_table = static_cast<std::uint32_t>(table_.entries.size() - 1);
+  Json json = entry_to_json(table_, entry);
+  json["match"] = domain.general ? "fallback" : "bucket";
+  lookups_.push_back(
+      {.description = descriptions_.emplace_back(json.dump()).c_str(),
+       .next = last_of_table,
+       .surely_valid = !domain.general && is_valid_throughout(table_.signature, domain.bucket),
+       .needs_multiples = std::ranges::any_of(domain.multiples, [](i64 m) { return m > 1; }),
+       .too_large = !domain.general && !launchers_[own].fits_device()});
+  multiples_.insert(multiples_.end(), domain.multiples.begin(), domain.multiples.end());
+  if (domain.general) return;
+
+  // The index finds a bucket's first entry. A later one joins the end of that entry's list.
+  Point corner;
+  for (const Range& range : domain.bucket) corner.push_back(range.low);
+  std::uint32_t last = index_.find(corner.data());
+  while (lookups_.at(last).next != last_of_table) last = lookups_[last].next;
+  if (last != own) lookups_[last].next = own;
+}
+
+void Operation::add_checks() {
+  const Signature& signature = table_.signature;
   for (const Requirement& requirement : signature.requirements)
     requirements_.push_back(checks_.add(requirement.nonnegative));
   for (const Argument& argument : signature.arguments) {

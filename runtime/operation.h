@@ -30,8 +30,8 @@ class Operation {
 
   /// Enough for these dims whatever the pointers; with null, for the whole tuned range.
   size_t workspace_bytes(const i64* dims) const;
-  /// That of the entry which the call's very pointers and stream select. It often needs less
-  /// workspace. Throws WorkError if no entry's clusters fit.
+  /// The launcher that the call's very pointers and stream select. It often needs less workspace
+  /// than workspace_bytes says. Throws WorkError if no entry's clusters fit.
   const Launcher& launcher(const Call& call) const;
 
   /// An input that an output overlaps is read from a copy, unless that is known to be needless.
@@ -46,6 +46,11 @@ class Operation {
     bool needs_multiples = false;
     bool too_large = false;  ///< Not general, and its clusters do not fit the device.
   };
+
+  void add_launcher(const Entry& entry);
+  /// The entry must have its launcher already.
+  void add_lookup(const Entry& entry);
+  void add_checks();
 
   /// The first entry of the dims' bucket, or the general one. Refuses invalid dims.
   size_t first_entry(const i64* dims) const;
