@@ -261,26 +261,28 @@ void Database::queue_trials(const Study& study, const std::vector<Trial>& trials
   if (!trials.empty()) unwritten_.emplace_back(study, trials);
 }
 
+Database::Batches Database::queued_batches() {
+  const std::scoped_lock lock(unwritten_mutex_);
+  return unwritten_;
+}
+
 void Database::write_queued_trials() {
-  const auto unwritten = [this](auto work) {
-    const std::scoped_lock lock(unwritten_mutex_);
-    return work(unwritten_);
-  };
-  if (unwritten([](const Batches& all) { return all.empty(); })) return;
+  if (const std::scoped_lock lock(unwritten_mutex_); unwritten_.empty()) return;
   // A commit waits for the disk, so one writes the trials of all the threads that are waiting.
   guarded([&] {
-    const Batches batches = unwritten([](const Batches& all) { return all; });
+    const Batches batches = queued_batches();
     if (batches.empty()) return;
     SQLite::Transaction transaction(*sql_, SQLite::TransactionBehavior::IMMEDIATE);
     i64 now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
-    for (const auto& [owner, batch] : batches) {
-      const i64 id = store_study(*sql_, owner);
+    for (const auto& [study, batch] : batches) {
+      const i64 id = store_study(*sql_, study);
       for (const Trial& trial : batch) store_trial(*sql_, id, now++, trial);
     }
     transaction.commit();
     // They leave the queue only after the commit. If it fails, each waiting thread thus tries
     // again, and none takes its trials for written.
-    unwritten([&](Batches& all) { all.erase(all.begin(), all.begin() + std::ssize(batches)); });
+    const std::scoped_lock lock(unwritten_mutex_);
+    unwritten_.erase(unwritten_.begin(), unwritten_.begin() + std::ssize(batches));
   });
 }
 

@@ -78,9 +78,12 @@ class Database {
  private:
   using Batches = std::vector<std::pair<Study, std::vector<Trial>>>;
 
+  /// Runs `work` under the lock, and turns SQLite's and JSON's errors into ones that name the file.
   template <class Work>
   auto guarded(Work work) const;
   void prepare(Mode mode);
+  /// A copy, so that other threads can queue more while these are written.
+  Batches queued_batches();
 
   std::filesystem::path path_;
   mutable std::mutex mutex_;
