@@ -182,10 +182,12 @@ std::optional<CrossTile> cross_tile_of(const Schedule& schedule, const Kernel& k
   if (!apart || *apart == 0 || *apart == 1 || *apart == slow.vector) return std::nullopt;
 
   const i64 size = size_of(schedule.buffers[stream.buffer].type);
+  i64 widest = std::gcd(slow.span(), kVectorBytes / size);
+  while (!schedule.domain.divides(widest, slow.axes.back().extent)) widest /= 2;
+  // The copy to or from global memory has its vectors along the slower loop.
   Kernel copier = kernel;
   copier.fastest().vector = 1;
-  i64& widest = copier.slowest().vector = std::gcd(slow.span(), kVectorBytes / size);
-  while (!schedule.domain.divides(widest, slow.axes.back().extent)) widest /= 2;
+  copier.slowest().vector = widest;
   const i64 width = access_of(schedule, copier, stream.buffer, stream.offset).bytes / size;
 
   const i64 own = access_of(schedule, kernel, stream.buffer, stream.offset).bytes / size;

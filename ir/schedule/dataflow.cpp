@@ -12,38 +12,37 @@ Dataflow::Dataflow(const Schedule& schedule, const Kernel& kernel)
     : schedule_(schedule), gathers_(kernel.gathers) {
   for (const ValueId id : schedule.values_of(kernel)) {
     const Value& value = schedule.values[id];
-    Facts& facts = facts_[id] = infer(value, kernel);
+    Dependence& own = dependences_[id] = infer(value, kernel);
     if (value.kind != Value::Kind::Reduce) continue;
-    if (value.level != Level::Element) sweep(facts.ready).reductions.push_back(id);
-    facts.kept = value.level != Level::Column;
-    facts.swept = value.level != Level::Row;
-    if (value.level == Level::Row) ++facts.ready;
+    if (value.level != Level::Element) sweep(own.ready).reductions.push_back(id);
+    own.kept = value.level != Level::Column;
+    own.swept = value.level != Level::Row;
+    if (value.level == Level::Row) ++own.ready;
   }
   for (const Store& store : kernel.stores) {
-    if (is_in_sweep(store.level)) sweep(facts_[store.value].ready);
+    if (is_in_sweep(store.level)) sweep(dependences_[store.value].ready);
   }
   for (const Store& store : kernel.stores) {
     if (!is_in_sweep(store.level)) continue;
     // An in-place store waits for the last sweep, since the others may still read what it replaces.
     // So do all over runs: they also cover the places in no run, which no reduction may sweep.
     const bool waits = schedule.is_in_place(store.buffer) || kernel.longest_run;
-    (waits ? sweeps_.back() : sweep(facts_[store.value].ready)).stores.push_back(store);
+    (waits ? sweeps_.back() : sweep(dependences_[store.value].ready)).stores.push_back(store);
   }
   for (Sweep& each : sweeps_) fill(each);
 }
 
-Dataflow::Facts Dataflow::infer(const Value& value, const Kernel& kernel) const {
-  Facts facts;
+Dataflow::Dependence Dataflow::infer(const Value& value, const Kernel& kernel) const {
+  Dependence own;
   for (const Expr& e : value.index) {
-    facts.kept |= moves_with(e, kernel.kept);
-    facts.swept |= moves_with(e, kernel.swept);
+    own.kept |= moves_with(e, kernel.kept);
+    own.swept |= moves_with(e, kernel.swept);
   }
   for (const ValueId operand : value.operands) {
-    const Facts& given = facts_.at(operand);
-    facts = {facts.kept || given.kept, facts.swept || given.swept,
-             std::max(facts.ready, given.ready)};
+    const Dependence& given = dependences_.at(operand);
+    own = {own.kept || given.kept, own.swept || given.swept, std::max(own.ready, given.ready)};
   }
-  return facts;
+  return own;
 }
 
 Sweep& Dataflow::sweep(int number) {

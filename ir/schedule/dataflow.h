@@ -24,8 +24,8 @@ class Dataflow {
   Dataflow(const Schedule& schedule, const Kernel& kernel);
 
   const std::vector<Sweep>& sweeps() const { return sweeps_; }
-  bool varies_in_row(ValueId id) const { return facts_.at(id).swept; }
-  bool varies_between_rows(ValueId id) const { return facts_.at(id).kept; }
+  bool varies_in_row(ValueId id) const { return dependences_.at(id).swept; }
+  bool varies_between_rows(ValueId id) const { return dependences_.at(id).kept; }
   /// The loads of all sweeps, each once.
   const std::vector<ValueId>& loads() const { return loads_; }
   /// How many sweeps read `load`.
@@ -33,19 +33,19 @@ class Dataflow {
   std::vector<ValueId> reductions(Level level) const;
 
  private:
-  struct Facts {
-    bool kept = false;
-    bool swept = false;
-    int ready = 0;  ///< How many sweeps must end before the value is known.
+  struct Dependence {
+    bool kept = false;   ///< It changes along the kept loop.
+    bool swept = false;  ///< It changes along the swept loop.
+    int ready = 0;       ///< How many sweeps must end before the value is known.
   };
 
-  Facts infer(const Value& value, const Kernel& kernel) const;
+  Dependence infer(const Value& value, const Kernel& kernel) const;
   Sweep& sweep(int number);
   void fill(Sweep& sweep);
 
   const Schedule& schedule_;
   Gathers gathers_;
-  std::map<ValueId, Facts> facts_;
+  std::map<ValueId, Dependence> dependences_;
   std::vector<Sweep> sweeps_;
   std::vector<ValueId> loads_;
 };

@@ -103,10 +103,13 @@ class SharedAllocator {
   void add(const UnstageStep& step) {
     for (const UnstageStep::Tile& tile : step.tiles) {
       const int size = size_of_element(tile.buffer);
-      layout_.stores[tile.buffer] =
-          kernel_.staging == Staging::CrossTile ? reserve_cross_tile({tile.buffer, tile.offset})
-          : tile.of_last_sweep && reusable_.contains(size) ? reusable_.extract(size).mapped()
-                                                           : reserve_flat_tile(size);
+      Expr& place = layout_.stores[tile.buffer];
+      if (kernel_.staging == Staging::CrossTile)
+        place = reserve_cross_tile({tile.buffer, tile.offset});
+      else if (tile.of_last_sweep && reusable_.contains(size))
+        place = reusable_.extract(size).mapped();
+      else
+        place = reserve_flat_tile(size);
     }
   }
 

@@ -106,10 +106,12 @@ Json entry_to_json(const Table& table, const Entry& entry) {
 Json entries_to_json(const Table& table, bool with_code) {
   Json list = Json::array();
   for (const Entry& entry : table.entries) {
-    Json& stored = entry.domain.misaligned
-                       ? list.back()["misaligned"] = {{"config", config_to_json(entry.config)}}
-                       : list.emplace_back(entry_to_json(table, entry));
+    if (entry.domain.misaligned)
+      list.back()["misaligned"] = {{"config", config_to_json(entry.config)}};
+    else
+      list.push_back(entry_to_json(table, entry));
     if (!with_code) continue;
+    Json& stored = entry.domain.misaligned ? list.back()["misaligned"] : list.back();
     stored["plan"] = entry.plan;
     stored["cubin"] = entry.cubin;
   }
