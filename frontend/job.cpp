@@ -44,24 +44,11 @@ class WorkloadBuilder {
     for (int i = 0; i < std::ssize(signature_.arguments); ++i)
       define(signature_.arguments[i].name,
              Tensor{tensors_.input(i), {}, signature_.arguments[i].type});
-    int number = 0;
-    for (const std::string line : definition["program"]) {
-      const std::string place = fmt::format("line {} of its program", ++number);
-      reading(line, place, [&] { run(line); });
-      for (const SourceError& warning : evaluator_.take_warnings()) {
-        workload_.warnings.push_back(
-            fmt::format("workload \"{}\", {}:\n{}", name, place, warning.pointing_into(line)));
-      }
-    }
+    run_program(definition["program"]);
     for (const Json& output : definition["outputs"]) add_output(output);
     if (workload_.program.outputs.empty()) throw InputError("\"outputs\" is empty");
     for (const auto& [output, input] : definition["in_place"].items()) share_memory(output, input);
-    for (const std::string dim : definition["invariant_over"]) {
-      const auto found = std::ranges::find(signature_.dims, dim, &Dim::name);
-      if (found == signature_.dims.end())
-        throw InputError("\"invariant_over\" names \"{}\", which is not a dim", dim);
-      found->invariant = true;
-    }
+    for (const std::string dim : definition["invariant_over"]) mark_invariant(dim);
     if (definition.contains("order")) prescribe_order(workload_, definition["program"], tensors_);
     return std::move(workload_);
   }
@@ -74,8 +61,9 @@ class WorkloadBuilder {
   }
 
   void add_dim(const Json& dim) {
-    define(dim["name"], Expr::dim(static_cast<int>(signature_.dims.size())));
-    dims_.bind(dim["name"], Expr::dim(static_cast<int>(signature_.dims.size())));
+    const Expr variable = Expr::dim(static_cast<int>(signature_.dims.size()));
+    define(dim["name"], variable);
+    dims_.bind(dim["name"], variable);
     signature_.dims.push_back({dim["name"], dim["range"], dim["hot"], dim["multiple_of"]});
   }
 
@@ -141,6 +129,18 @@ class WorkloadBuilder {
       if (++statements_ > kMaxStatements)
         throw InputError("the program has more than {} statements", kMaxStatements);
       evaluator_.run(statement);
+    }
+  }
+
+  void run_program(const Json& lines) {
+    int number = 0;
+    for (const std::string line : lines) {
+      const std::string place = fmt::format("line {} of its program", ++number);
+      reading(line, place, [&] { run(line); });
+      for (const SourceError& warning : evaluator_.take_warnings()) {
+        workload_.warnings.push_back(fmt::format("workload \"{}\", {}:\n{}", workload_.name, place,
+                                                 warning.pointing_into(line)));
+      }
     }
   }
 
@@ -229,6 +229,13 @@ class WorkloadBuilder {
     output->shape = input->shape;
     output->strides = input->strides;
     output->offset = input->offset;
+  }
+
+  void mark_invariant(const std::string& dim) {
+    const auto found = std::ranges::find(signature_.dims, dim, &Dim::name);
+    if (found == signature_.dims.end())
+      throw InputError("\"invariant_over\" names \"{}\", which is not a dim", dim);
+    found->invariant = true;
   }
 
   Workload workload_;

@@ -48,6 +48,13 @@ std::vector<i64> read_shape(std::string_view text) {
   return shape;
 }
 
+/// The two parts of a complex number keep their places.
+void swap_byte_order(Array& array) {
+  const int part = size_of(real_part(array.type));
+  for (auto at = array.bytes.begin(); at != array.bytes.end(); at += part)
+    std::reverse(at, at + part);
+}
+
 std::string from_fortran_order(const Array& array) {
   const size_t size = size_of(array.type);
   std::string bytes(array.bytes.size(), '\0');
@@ -93,9 +100,7 @@ Array decode_npy(std::string_view file) {
       (product(Shape(array.shape.begin(), array.shape.end())) * size_of(*type)).constant_term();
   if (needed != std::ssize(array.bytes))
     throw InputError("it has {} bytes of data, but its shape needs {}", array.bytes.size(), needed);
-  const int part = size_of(real_part(*type));
-  for (auto at = array.bytes.begin(); descr[0] == '>' && at != array.bytes.end(); at += part)
-    std::reverse(at, at + part);
+  if (descr[0] == '>') swap_byte_order(array);
   if (value_of(header, "fortran_order").starts_with("True"))
     array.bytes = from_fortran_order(array);
   return array;

@@ -354,8 +354,9 @@ std::vector<NameUse> names_in(std::string_view source) {
     open_brackets +=
         static_cast<int>(text == "(" || text == "[") - static_cast<int>(text == ")" || text == "]");
     if (text == ";" || text == "\n") statement = uses.size();
-    for (; text == "=" && open_brackets == 0 && statement < uses.size(); ++statement)
-      uses[statement].is_assigned = true;
+    if (text == "=" && open_brackets == 0) {
+      for (; statement < uses.size(); ++statement) uses[statement].is_assigned = true;
+    }
     const bool is_attribute = i > 0 && tokens[i - 1].text == ".";
     const bool is_keyword = open_brackets > 0 && tokens[i + 1].text == "=";
     if (tokens[i].kind == Token::Kind::Name && !is_attribute && !is_keyword)

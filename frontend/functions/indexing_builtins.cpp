@@ -29,8 +29,11 @@ Object gather(FunctionCall& call) {
   NodeId x = call.node("x");
   const NodeId index = call.node("index");
   const int axis = call.axis(x);
-  for (int other = 0; other < tensors.rank(x) && tensors.rank(x) == tensors.rank(index); ++other) {
-    if (other != axis) x = tensors.narrow(x, other, 0, tensors[index].shape[other]);
+  // Tensors::gather refuses ranks that differ.
+  if (tensors.rank(x) == tensors.rank(index)) {
+    for (int other = 0; other < tensors.rank(x); ++other) {
+      if (other != axis) x = tensors.narrow(x, other, 0, tensors[index].shape[other]);
+    }
   }
   return Tensor{tensors.gather(x, index, axis)};
 }

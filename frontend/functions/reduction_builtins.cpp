@@ -71,10 +71,12 @@ std::optional<Extreme> as_extreme(FunctionCall& call, const ReductionCall& reduc
     return std::nullopt;
   }
   using enum Extreme::Reading;
-  return Extreme{pair                          ? Pair
-                 : call.has_keyword("keepdim") ? PyTorch
-                                               : Either,
-                 call.written() == "max", reduction.operand, reduction.axes[0], reduction.keepdims};
+  const Extreme::Reading unless_pair = call.has_keyword("keepdim") ? PyTorch : Either;
+  return Extreme{.reading = pair ? Pair : unless_pair,
+                 .is_max = call.written() == "max",
+                 .operand = reduction.operand,
+                 .axis = reduction.axes[0],
+                 .keepdims = reduction.keepdims};
 }
 
 /// With a `dtype`, both the operand and the result are cast to it.

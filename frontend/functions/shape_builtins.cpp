@@ -161,6 +161,7 @@ Object tile(FunctionCall& call) {
 }
 
 /// NumPy's method takes a count and an axis. PyTorch's tiles, and takes a count for every axis.
+/// A call that only one of them accepts has that one's meaning, and any other is refused.
 Object repeat(FunctionCall& call) {
   if (!call.is(kMethod) || call.has_keyword("axis") || call.positional_count() < 2)
     return repeat_each(call);
