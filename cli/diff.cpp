@@ -40,10 +40,9 @@ std::string describe(const Change& change) {
   std::string text = describe_times(change);
   if (change.order_changed) text += "; order of summation changed";
   if (change.old_is_stale || change.new_is_stale) {
-    text += fmt::format("; the {} kernels are stale: they predate a numerical fix",
-                        !change.new_is_stale  ? "old"
-                        : change.old_is_stale ? "old and new"
-                                              : "new");
+    const char* which = change.old_is_stale ? "old" : "new";
+    if (change.old_is_stale && change.new_is_stale) which = "old and new";
+    text += fmt::format("; the {} kernels are stale: they predate a numerical fix", which);
   }
   return text;
 }

@@ -67,6 +67,13 @@ std::vector<Table> compiled_tables(const std::string& path) {
   return tables;
 }
 
+/// Such as `12 measured entries`. As in the file, a misaligned entry is part of the one before.
+std::string describe_entries(const Table& table) {
+  const auto count = std::ranges::count_if(
+      table.entries, [](const Entry& entry) { return !entry.domain.misaligned; });
+  return fmt::format("{} {} entries", count, name_of(table.basis()));
+}
+
 }  // namespace
 
 void export_command(const Request& request) {
@@ -99,11 +106,7 @@ void import_command(const Request& request) {
                       twin->workload, table.workload));
     }
     fmt::print("{} on {}: {}\n", table.workload, table.target.name,
-               published ? fmt::format("{} {} entries",
-                                       std::ranges::count_if(
-                                           table.entries,
-                                           [](const Entry& e) { return !e.domain.misaligned; }),
-                                       name_of(table.basis()))
+               published ? describe_entries(table)
                          : "skipped, since it is predicted and the database's is measured");
   }
 }
