@@ -53,7 +53,7 @@ Candidate winner_of(const Workload& workload, const Table& table, const Entry& e
       .build(exactly(config_to_follow(workload, table, entry)));
 }
 
-/// How many the buckets' winners have, such as `1` or `1 to 2`.
+/// How many kernels the buckets' winners have, such as `1` or `1 to 2`.
 std::string kernel_counts(const Workload& workload, const Table& table) {
   std::set<size_t> counts;
   for (const Entry& entry : table.entries) {
@@ -127,9 +127,8 @@ Html failures_of(const std::vector<Trial>& trials) {
   }
   if (count == 0) return Html("<p>None of {} trials failed.</p>", trials.size());
   return Html(
-      "<details><summary>{} of {} trials "
-      "failed</summary><table><tr><th>status<th>shape<th>config<th>message</tr>{}</table></"
-      "details>",
+      "<details><summary>{} of {} trials failed</summary>"
+      "<table><tr><th>status<th>shape<th>config<th>message</tr>{}</table></details>",
       count, trials.size(), rows);
 }
 

@@ -1,4 +1,5 @@
-// A bundle: one read-only file with tables, plans and cubins, and no trials.
+// A bundle is one read-only file with tables, plans and cubins, and no trials. This header also
+// reads the tables of either kind of file, and picks those of one GPU.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// A workload's JSON in the one spelling that is stored and hashed.
 #pragma once
 
 #include "ir/stored/json.h"

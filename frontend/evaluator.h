@@ -1,3 +1,4 @@
+// Runs a program's statements, which adds their tensors to a Program.
 #pragma once
 
 #include <map>

@@ -1,3 +1,4 @@
+// The front end's entry: from a job file, or a stored definition, to workloads.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// The names that jobs use for types, and hints for names that are misspelled.
 #pragma once
 
 #include <optional>

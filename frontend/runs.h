@@ -14,7 +14,7 @@ class Runs {
   NodeId reduce(Reducer reducer, NodeId x) const {
     return tensors_.reduce_runs(reducer, x, axis_, edges_, offsets_);
   }
-  /// They broadcast against the results.
+  /// The runs' lengths, in a shape that broadcasts against their results.
   NodeId lengths() const;
   /// Gives each place of the axis the result of its run.
   NodeId spread(NodeId results) const;

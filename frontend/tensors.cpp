@@ -223,8 +223,8 @@ Expr Tensors::from_front(const Expr& index, const Expr& extent) {
   return index;
 }
 
-/// Each bound is clamped only on the side on which the slice could
-/// reach outside, since past the other it is empty. That keeps slices of slices short.
+/// Each bound is clamped only on the side on which the slice could reach outside, since past the
+/// other it is empty. That keeps the formulas for slices of slices short.
 std::pair<Expr, Expr> Tensors::slice(const IndexItem& item, const Expr& extent) {
   if (item.step == 0) throw InputError("a slice's step must not be 0");
   const bool forward = item.step > 0;

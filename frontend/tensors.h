@@ -1,3 +1,4 @@
+// The builder through which the front end makes every node of a Program.
 #pragma once
 
 #include <optional>

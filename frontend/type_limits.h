@@ -1,3 +1,4 @@
+// The figures that `finfo` and `iinfo` give for each type.
 #pragma once
 
 #include <string>

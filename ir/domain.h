@@ -1,3 +1,4 @@
+// Sets of launches, described by the ranges and multiples of their dims.
 #pragma once
 
 #include <bitset>
@@ -15,9 +16,9 @@ bool overlap(const Bucket& a, const Bucket& b);
 
 /// Whether a dim is in some stride but in no extent, and so says only where elements lie.
 bool is_stride_dim(const Signature& signature, size_t dim);
-/// Those of such dims that are 1 throughout `bucket`.
+/// The stride dims that are 1 throughout `bucket`.
 std::vector<size_t> unit_strides_in(const Signature& signature, const Bucket& bucket);
-/// The formulas with 1 in place of those dims.
+/// The formulas with 1 in place of each of `dims`.
 Shape with_ones(Shape formulas, const std::vector<size_t>& dims);
 
 /// The launches that one schedule must get right.
@@ -26,7 +27,7 @@ struct Domain {
   std::vector<i64> multiples;      ///< Each dim is a multiple of its entry.
   bool general = false;            ///< Any dims, and pointers aligned only to their elements.
   Point typical;                   ///< Steers which choices rules offer, never what a choice does.
-  bool misaligned = false;         ///< Those dims, but pointers aligned only to their elements.
+  bool misaligned = false;         ///< The bucket's dims, with pointers as for `general`.
   std::bitset<kMaxDims> odd = {};  ///< The dims that are an odd number of times their multiple.
 
   /// The job's whole tuned range, with pointers aligned as it says.
@@ -36,7 +37,8 @@ struct Domain {
   /// One point alone.
   static Domain at(const Point& point);
 
-  /// From the texts that `describe` and Signature::describe give. Throws InputError.
+  /// From the texts that `describe` and Signature::describe give, unless it is misaligned.
+  /// Throws InputError.
   static Domain parse(const Signature& signature, const std::string& domain,
                       const std::string& point);
 

@@ -1,3 +1,4 @@
+// The names, ranges and promotion of the types that ir/vocabulary.h lists.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// Integer formulas over dims and loop variables: their algebra, their bounds and their text.
 #pragma once
 
 #include <compare>

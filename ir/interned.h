@@ -1,3 +1,4 @@
+// The store behind a Program's nodes and a Schedule's values, which keeps equal ones once.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The symbols of operations, and the constants that programs and schedules hold.
 #pragma once
 
 #include <compare>

@@ -1,3 +1,4 @@
+// A workload's computation, as a DAG of typed tensors.
 #pragma once
 
 #include <set>

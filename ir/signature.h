@@ -1,3 +1,4 @@
+// A workload as its callers see it: dims, arguments, and what the dims must satisfy.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// The GPU that schedules are made for, which need not be in this machine.
 #pragma once
 
 #include <optional>

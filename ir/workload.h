@@ -1,3 +1,4 @@
+// What the front end makes of one item of a job, and what the tuner starts from.
 #pragma once
 
 #include <functional>

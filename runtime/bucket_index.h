@@ -1,3 +1,4 @@
+// The lookup from a launch's dims to its bucket, which every launch makes.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// For callers that pass tensors and no dims, as Python and `redtune run` do.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// Evaluates a plan's formulas at launch, where walking an Expr would be too slow.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// An open database or bundle, and the choice of its tables for a GPU.
 #pragma once
 
 #include <filesystem>

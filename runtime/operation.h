@@ -1,3 +1,4 @@
+// One tuned workload at run time: it checks a call, picks the entry and launches it.
 #pragma once
 
 #include <deque>

@@ -22,7 +22,7 @@ constexpr auto kRealFunctions = std::to_array<RealFunction>({
 });
 // clang-format on
 
-/// Of the few functions of `math` that take other arguments.
+/// The functions of `math` that take two numbers or a tuple.
 std::optional<Object> call_of_math(FunctionCall& call) {
   const std::string& name = call.written();
   if (name == "remainder")

@@ -153,7 +153,7 @@ Object only_inexact(FunctionCall& call) {
   return call.object("x");
 }
 
-/// `_if_given(x, then, otherwise)` evaluates `then`, or `otherwise` if `x` is None.
+/// `_if_given(x, then, otherwise)` evaluates only `then`, or only `otherwise` if `x` is None.
 Object if_given(FunctionCall& call) {
   call.bind({"x", "then", "otherwise"});
   return call.object(call.has("x") ? "then" : "otherwise");

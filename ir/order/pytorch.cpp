@@ -71,8 +71,7 @@ class PyTorchGeometry {
     if (std::ranges::any_of(reduced_, broadcast) && !std::ranges::all_of(reduced_, broadcast)) {
       throw InputError(
           "beside a reduced axis of stride 0, PyTorch's order depends on the stride of one that "
-          "has "
-          "a single element; leave that axis out of the reduction");
+          "has a single element; leave that axis out of the reduction");
     }
   }
 

@@ -1,3 +1,4 @@
+// Which values, loads and stores belong to each sweep of a kernel.
 #pragma once
 
 #include <map>

@@ -24,7 +24,7 @@ inline constexpr int kVectorBytes = 16;
 enum class Level : std::uint8_t {
   Row,      ///< Once for each kept position.
   Column,   ///< Once for each swept position.
-  Group,    ///< Once for each run of Kernel::group swept positions of a row.
+  Group,    ///< Once for each Kernel::group neighbouring swept positions of a row.
   Element,  ///< At every position. A reduction of this level is a scan.
   Rank,     ///< Once for each rank of a row's Ranking.
 };

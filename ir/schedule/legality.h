@@ -1,5 +1,5 @@
-// Which of a kernel's choices go together. Rules ask before they offer one, and `verify`
-// afterwards.
+// Which of a kernel's choices go together. Rules ask before they offer a choice, and
+// rules/verify.cpp checks the kernels that result.
 #pragma once
 
 #include "ir/schedule/dataflow.h"

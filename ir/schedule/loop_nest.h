@@ -1,3 +1,4 @@
+// The loop nests that `explain` and the report show.
 #pragma once
 
 #include <string>

@@ -186,7 +186,7 @@ class StepPlanner {
       }
     }
     if (unstage.tiles.empty()) return;
-    // Most blocks end in a last combine across blocks.
+    // Most blocks do not outlive a final combine across blocks, so the tiles go out before it.
     const bool last = holds<CombineStep>(steps_.back()) && kernel_.staging == Staging::CrossTile;
     steps_.insert(steps_.end() - (last ? 1 : 0), {BarrierStep{.block = true}, std::move(unstage)});
   }

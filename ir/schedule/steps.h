@@ -56,8 +56,8 @@ struct SweepStep {
   std::vector<Read> reads;
   std::vector<ValueId> row_reductions;  ///< They share one state. A TopK has its own.
   i64 state_bytes = 0;
-  std::vector<ValueId> vector_gathers =
-      {};                  ///< Loaded a vector at a time, once their index is known.
+  /// Loaded a vector at a time, once their index is known.
+  std::vector<ValueId> vector_gathers = {};
   bool backwards = false;  ///< It takes the thread's tiles from the last to the first.
 };
 

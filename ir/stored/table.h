@@ -1,3 +1,4 @@
+// The result of tuning a workload: a winner for each domain, with its times and its code.
 #pragma once
 
 #include <algorithm>
