@@ -122,7 +122,15 @@ Object chunk(FunctionCall& call) {
   i64 count = piece_count(call.integer("chunks"));
   const Expr length = ceil_div(extent, count);
   if (extent.is_constant() && extent != 0) count = ceil_div(extent, length).constant_term();
-  return cut(tensors, x, axis, Shape(count - 1, length));
+  Tuple pieces = cut(tensors, x, axis, Shape(count - 1, length));
+  // PyTorch leaves out an empty last piece, unless all are empty, but a tuple's length is fixed.
+  if (!exact_div(extent, count)) {
+    const Expr last = extent - (count - 1) * length;
+    tensors.require(max(last - 1, -extent),
+                    fmt::format("PyTorch would cut axis {} of {} into fewer than {} chunks", axis,
+                                tensors.describe(x), count));
+  }
+  return pieces;
 }
 
 /// PyTorch's `split` takes the pieces' lengths.

@@ -107,6 +107,12 @@ TEST(Functions, AreHiddenByAJobsNamesUnlessReleaseOneHadThem) {
   EXPECT_EQ(objection_to("sigmoid = 1; expm1 = 2; y = silu(elu(x))"), "");
 }
 
+TEST(Functions, ChunkRefusesDimsAtWhichPyTorchGivesFewerPieces) {
+  const Signature signature = signature_with("y = h.chunk(4)[-1]");
+  for (const i64 rows : {0, 4, 7, 8, 10}) EXPECT_EQ(signature.broken_at({rows}), nullptr) << rows;
+  for (const i64 rows : {3, 5, 6, 9}) EXPECT_NE(signature.broken_at({rows}), nullptr) << rows;
+}
+
 TEST(Functions, EvaluateNestedArgumentsOnce) {
   EXPECT_EQ(objection_to("y = " + repeated("silu(", 60) + "x" + repeated(")", 60)), "");
 }
