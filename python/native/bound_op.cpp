@@ -1,18 +1,18 @@
 #include "python/native/bound_op.h"
 
 #include <fmt/ranges.h>
-#include <nanobind/stl/complex.h>
 
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "frontend/names.h"
-#include "measure/reference/number.h"
 #include "python/native/call_memory.h"
 #include "python/native/copies.h"
 #include "python/native/elementwise.h"
 #include "python/native/members.h"
+#include "python/native/scalars.h"
+#include "python/native/type_error.h"
 #include "search/recompile.h"
 #include "support/error.h"
 #include "support/json_text.h"
@@ -20,56 +20,8 @@
 namespace redtune {
 namespace {
 
-template <class... Args>
-[[noreturn]] void wrong_type(fmt::format_string<Args...> format, Args&&... args) {
-  throw nb::type_error(fmt::format(format, std::forward<Args>(args)...).c_str());
-}
-
 std::string place_of(int device) {
   return device == kHost ? "the CPU" : fmt::format("GPU {}", device);
-}
-
-/// NumPy's booleans, unlike Python's, are no integers. NumPy 1 calls their type `bool_`.
-bool is_numpy_bool(nb::handle number) {
-  if (PyLong_Check(number.ptr()) != 0) return false;
-  const nb::handle type = number.type();
-  return nb::str(type.attr("__module__")).equal(nb::str("numpy")) &&
-         std::string_view(nb::str(type.attr("__name__")).c_str()).starts_with("bool");
-}
-
-void* stream_handle(nb::handle number) {
-  std::uintptr_t handle = 0;
-  if (nb::isinstance<nb::bool_>(number) || !nb::try_cast(number, handle)) {
-    wrong_type(
-        "stream should be a stream's handle, an integer of 0 or more such as s.cuda_stream or "
-        "s.ptr, not {}",
-        nb::repr(number).c_str());
-  }
-  return reinterpret_cast<void*>(handle);  // NOLINT(performance-no-int-to-ptr)
-}
-
-/// Stores a Python number as the argument's type.
-void convert_scalar(nb::handle number, const Argument& argument, void* to) {
-  reference::Number element;
-  std::complex<double> value;
-  bool fits = false;
-  if (is_exact(argument.type) && is_numpy_bool(number)) {
-    fits = true;
-    element.whole = PyObject_IsTrue(number.ptr());
-  } else if (is_exact(argument.type)) {
-    fits = PyIndex_Check(number.ptr()) != 0 &&
-           nb::try_cast(nb::steal(PyNumber_Index(number.ptr())), element.whole) &&
-           range_of(argument.type).contains(element.whole);
-  } else {
-    fits = nb::try_cast(number, value) && (is_complex(argument.type) || value.imag() == 0);
-    element = {value.real(), value.imag()};
-  }
-  if (!fits) {
-    PyErr_Clear();
-    wrong_type("{} should be a number that fits {}, not {}", argument.name, name_of(argument.type),
-               nb::repr(number).c_str());
-  }
-  reference::write_element(argument.type, to, 0, element);
 }
 
 std::string meaning_of(const Table& table) {
@@ -88,6 +40,7 @@ struct BoundOp::Emulated {
   Operation operation;
 };
 
+/// The state of one call: `choose` reads its arguments, and `run` allocates, copies and launches.
 class BoundOp::Invocation {
  public:
   Invocation(Members members, nb::handle frameworks)
@@ -330,7 +283,7 @@ class BoundOp::Invocation {
           i < inputs_.size() ? nb::borrow(inputs_[i]) : nb::object(out_[i - inputs_.size()]);
       const Framework& own = framework_of(tensor);
       const Point strides = op_->fitter_.strides_of(i, views_[i].layout().shape, fit_);
-      if (i < inputs_.size() && op_->operation().table().signature.is_ordered())
+      if (i < inputs_.size() && op_->signature().is_ordered())
         throw InputError("a copy would be summed in another order, and {}",
                          op_->fitter_.describe_mismatch(i, views_[i], fit_));
       if (!own.can_copy())

@@ -1,3 +1,4 @@
+// A workload's kernels as Python calls them: with tensors, which it checks, allocates and copies.
 #pragma once
 
 #include <memory>

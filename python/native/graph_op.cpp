@@ -5,6 +5,7 @@
 #include "device/compilers.h"
 #include "frontend/job.h"
 #include "python/native/call_memory.h"
+#include "python/native/type_error.h"
 #include "search/builder.h"
 
 namespace redtune {
@@ -99,9 +100,8 @@ GraphOp::GraphOp(Signature signature, nb::object framework)
 void GraphOp::call(const nb::args& arguments) {
   const size_t dim_count = signature_.dims.size();
   const size_t count = dim_count + signature_.arguments.size();
-  if (arguments.size() != count)
-    throw nb::type_error(fmt::format("the launch takes {} arguments", count).c_str());
-  boost::container::small_vector<i64, 8> dims;
+  if (arguments.size() != count) wrong_type("the launch takes {} arguments", count);
+  Few<i64> dims;
   boost::container::small_vector<void*, kMaxArguments> pointers;
   for (size_t i = 0; i < dim_count; ++i) dims.push_back(nb::cast<i64>(arguments[i]));
   for (size_t i = dim_count; i < count; ++i) pointers.push_back(framework_.data_of(arguments[i]));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "python/native/type_error.h"
 #include "support/error.h"
 
 namespace redtune {
@@ -34,7 +35,7 @@ std::string list_members(Members members) {
   const std::string message =
       fmt::format("no member of the family takes {}; there are {}", fmt::join(given, ", "),
                   list_members(of_those_types.empty() ? members : of_those_types));
-  if (of_those_types.empty()) throw nb::type_error(message.c_str());
+  if (of_those_types.empty()) wrong_type("{}", message);
   throw InputError("{}", message);
 }
 

@@ -12,6 +12,7 @@
 #include "python/native/bound_op.h"
 #include "python/native/members.h"
 #include "python/native/shelf.h"
+#include "python/native/type_error.h"
 #include "runtime/library.h"
 
 namespace redtune {
@@ -82,7 +83,7 @@ std::string formula(const Expr& e) {
 
 auto dims_of(const BoundOp& op) {
   std::vector<std::tuple<std::string, i64, i64>> all;
-  for (const Dim& dim : op.operation().table().signature.dims)
+  for (const Dim& dim : op.signature().dims)
     all.emplace_back(dim.name, dim.range.low, dim.range.high);
   return all;
 }
@@ -90,7 +91,7 @@ auto dims_of(const BoundOp& op) {
 auto arguments_of(const BoundOp& op) {
   using Formulas = std::vector<std::string>;
   std::vector<std::tuple<std::string, std::string, Formulas, Formulas, bool, bool, int>> all;
-  for (const Argument& argument : op.operation().table().signature.arguments) {
+  for (const Argument& argument : op.signature().arguments) {
     Formulas shape;
     Formulas strides;
     for (const Expr& extent : argument.shape) shape.push_back(formula(extent));
@@ -112,7 +113,7 @@ auto clues_of(const BoundOp& op) {
 }
 
 const i64* checked(const BoundOp& op, const Point& dims) {
-  ensure(dims.size() == op.operation().table().signature.dims.size(), "a dim is missing");
+  ensure(dims.size() == op.signature().dims.size(), "a dim is missing");
   return dims.data();
 }
 
@@ -123,7 +124,7 @@ auto describe(const Framework& framework, nb::handle tensor, const std::string& 
   } else {
     framework.view_dlpack(tensor, name, false, nb::int_(kNoStream), view);
   }
-  if (!view.type) throw nb::type_error((name + " holds a type that redtune lacks").c_str());
+  if (!view.type) wrong_type("{} holds a type that redtune lacks", name);
   const Layout layout = view.layout();
   return std::tuple(std::string(name_of(*view.type)),
                     Point(layout.shape.begin(), layout.shape.end()),

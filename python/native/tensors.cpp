@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ir/stored/plan.h"
+#include "python/native/type_error.h"
 #include "support/error.h"
 
 namespace redtune {
@@ -65,6 +66,10 @@ bool view_array(nb::handle tensor, const std::string& name, TensorView& view) {
     view.strides[axis] = array.stride(axis);
   }
   return true;
+}
+
+nb::object as_tuple(std::span<const i64> numbers) {
+  return tuple_of(numbers.size(), [&](size_t axis) { return nb::int_(numbers[axis]); });
 }
 
 void* as_pointer(nb::handle number) {
@@ -148,9 +153,8 @@ void Framework::view_dlpack(nb::handle tensor, const std::string& name, bool wri
   const nb::object exported = export_(tensor, stream);
   if (!(writable ? view_array<nb::ndarray<>>(exported, name, view)
                  : view_array<nb::ndarray<nb::ro>>(exported, name, view))) {
-    throw nb::type_error(fmt::format("{} should be a {}tensor, not {}", name,
-                                     writable ? "writable " : "", nb::inst_name(tensor).c_str())
-                             .c_str());
+    wrong_type("{} should be a {}tensor, not {}", name, writable ? "writable " : "",
+               nb::inst_name(tensor).c_str());
   }
 }
 
@@ -162,9 +166,6 @@ void* Framework::data_of(nb::handle tensor) const {
 nb::object Framework::empty_strided(int device, std::span<const i64> shape,
                                     std::span<const i64> strides, i64 offset, DType type,
                                     nb::handle stream) const {
-  const auto as_tuple = [](std::span<const i64> numbers) {
-    return tuple_of(numbers.size(), [&](size_t axis) { return nb::int_(numbers[axis]); });
-  };
   Expr length = 1;  // An Expr refuses to overflow.
   for (size_t axis = 0; axis < shape.size(); ++axis)
     length = length + Expr(shape[axis] - 1) * strides[axis];
@@ -179,13 +180,10 @@ nb::object Framework::empty(int device, std::span<const i64> shape, DType type,
                             nb::handle stream) const {
   const nb::object& own = types_[static_cast<size_t>(type)];
   if (own.is_none()) {
-    throw nb::type_error(
-        fmt::format("redtune cannot allocate {} for this library; pass out= and workspace=",
-                    name_of(type))
-            .c_str());
+    wrong_type("redtune cannot allocate {} for this library; pass out= and workspace=",
+               name_of(type));
   }
-  const nb::object extents =
-      tuple_of(shape.size(), [&](size_t axis) { return nb::int_(shape[axis]); });
+  const nb::object extents = as_tuple(shape);
   if (stream.is_valid() && device != kHost) return empty_on_(device, extents, own, stream);
   if (quick_empty_.is_none() || device == kHost || device != nb::cast<int>(current_device_()))
     return empty_(device, extents, own);
