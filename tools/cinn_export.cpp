@@ -154,8 +154,7 @@ class TableExport {
     if (untried_ > 0)
       note(fmt::format(
           ": in {} of {} buckets no trial is safe in CINN, which needs treeReduceNum 1 and no "
-          "split "
-          "or vector, so the winner is left out and its nearest safe tile stands, untimed",
+          "split or vector, so the winner is left out and its nearest safe tile stands, untimed",
           untried_, buckets));
     if (slow_ > 0)
       note(fmt::format(

@@ -23,7 +23,8 @@ std::vector<std::string> orders_of(const Workload& workload, const Table& table)
   return orders;
 }
 
-/// The entry that a launch at `point` gets. The last one is general, and takes whatever is left.
+/// The entry that a launch at `point` gets. The last one takes whatever is left: it is the general
+/// kernel, unless the workload has a prescribed order and so has none.
 size_t entry_at(const Table& table, const Point& point, bool misaligned) {
   return std::find_if(table.entries.begin(), table.entries.end() - 1,
                       [&](const Entry& e) {

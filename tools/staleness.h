@@ -1,3 +1,4 @@
+// Tells which stored kernels predate a numerical fix, for `query`, `report` and `diff`.
 #pragma once
 
 #include "ir/stored/table.h"
