@@ -1,6 +1,7 @@
 """What an op takes and gives."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from redtune._core import BoundOp
 
@@ -19,11 +20,23 @@ class Argument:
     """The number of the input whose memory this output takes."""
 
 
+class Clue(NamedTuple):
+    """An input's extent or stride that equals `rest + factor * dim`, and so tells that dim."""
+
+    dim: int
+    input: int
+    axis: int
+    is_stride: bool
+    rest: str
+    factor: str
+    needs: list[int]
+    """The other dims that those two formulas mention."""
+
+
 class Signature:
     def __init__(self, bound: BoundOp) -> None:
         self.dims = {dim: range(low, high + 1) for dim, low, high in bound.dims()}
-        self.clues = bound.clues()
-        """How each dim follows from an input's extent or stride."""
+        self.clues = [Clue(*clue) for clue in bound.clues()]
         self.inputs: list[Argument] = []
         self.outputs: list[Argument] = []
         for name, kind, shape, strides, is_output, by_value, source in bound.arguments():

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from redtune.frameworks import TORCH_NAMES
-from redtune.signature import Argument, Signature
+from redtune.signature import Argument, Clue, Signature
 
 
 def _evaluate(formula: str, dims: dict[int, Any]) -> Any:
@@ -33,20 +33,21 @@ class Shapes:
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
-        self.steps = []
+        self.steps: list[Clue] = []
+        """The clues to follow, each after those of the dims that it needs."""
         self.untold: list[int] = []
         """The dims that the caller must give."""
         known: set[int] = set()
         while len(known) < len(signature.dims):
-            usable = (c for c in signature.clues if c[0] not in known and known.issuperset(c[-1]))
+            usable = (c for c in signature.clues if c.dim not in known and set(c.needs) <= known)
             if clue := next(usable, None):
                 self.steps.append(clue)
             else:
                 self.untold.append(min(set(range(len(signature.dims))) - known))
-            known.add(clue[0] if clue else self.untold[-1])
+            known.add(clue.dim if clue else self.untold[-1])
         fresh = [output for output in signature.outputs if output.in_place_of is None]
         seen = _dims_in(formula for output in fresh for formula in output.shape + output.strides)
-        self.pinned = [dim for dim, _, _, is_stride, *_ in self.steps if is_stride and dim in seen]
+        self.pinned = [clue.dim for clue in self.steps if clue.is_stride and clue.dim in seen]
         """Dims that come from strides and show in outputs, so a call must not choose its own."""
 
     def _leading(self, number: int, tensor: Any) -> Sequence[Any]:
@@ -74,9 +75,10 @@ class Shapes:
 
     def dims(self, inputs: Sequence[Any], given: Sequence[Any]) -> dict[int, Any]:
         dims = dict(zip(self.untold, given, strict=True))
-        for dim, source, axis, is_stride, rest, factor, _ in self.steps:
-            number = (self._strides if is_stride else self._shape)(source, inputs[source])[axis]
-            dims[dim] = (number - _evaluate(rest, dims)) // _evaluate(factor, dims)
+        for clue in self.steps:
+            read = self._strides if clue.is_stride else self._shape
+            number = read(clue.input, inputs[clue.input])[clue.axis]
+            dims[clue.dim] = (number - _evaluate(clue.rest, dims)) // _evaluate(clue.factor, dims)
         return dims
 
     def suits(self, inputs: Sequence[Any], given: Sequence[Any]) -> bool:
