@@ -18,6 +18,8 @@ from redtune._core import InputError, WorkError
 RETRIES = 5
 SHARDS_FOR_A_WORKER = 3
 PR_SET_PDEATHSIG = 1
+FILE_FLAGS = ("target", "shapes", "model")
+"""Those of `tune` that may name a file, which the workers must then be sent."""
 
 
 @dataclass
@@ -109,7 +111,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--db", type=Path, required=True)
     parser.add_argument("--address", default="auto", help="of the Ray cluster")
     parser.add_argument("--shards", type=int, help="by default three for each GPU")
-    for flag in ("target", "shapes", "model"):
+    for flag in FILE_FLAGS:
         parser.add_argument(f"--{flag}", help="as for `redtune tune`; a file is sent along")
     given, flags = parser.parse_known_args(arguments)
     try:
@@ -118,7 +120,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("Ray is missing: pip install 'redtune[ray]'")
 
     files = {}
-    for flag in ("target", "shapes", "model"):
+    for flag in FILE_FLAGS:
         if (value := getattr(given, flag)) and Path(value).is_file():
             files[flag] = Path(value).read_bytes()
         elif value:

@@ -15,6 +15,8 @@ PROGRAM = PREFIX / "bin" / "redtune"
 NVRTC_FOLDERS = ("nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib")
 """Where pip puts NVRTC 13 and 12."""
 BAD_INPUT = 2
+CPU_TARGET = "h100"
+"""The GPU whose schedules the CPU back end runs."""
 
 
 def environment() -> dict[str, str]:
@@ -22,6 +24,11 @@ def environment() -> dict[str, str]:
     folders = (Path(root, each).absolute() for root in sys.path if root for each in NVRTC_FOLDERS)
     search = [os.environ.get("REDTUNE_NVRTC_PATH"), *(str(f) for f in folders if f.is_dir())]
     return dict(os.environ) | {"REDTUNE_NVRTC_PATH": os.pathsep.join(filter(None, search))}
+
+
+def device_flags(gpu: int | None) -> list[str]:
+    """Those that make `tune` work for the GPU of that number, or with None for the CPU back end."""
+    return ["--target", CPU_TARGET] if gpu is None else ["--devices", str(gpu)]
 
 
 def run(*arguments: object, before: Callable[[], object] | None = None) -> str:

@@ -58,10 +58,10 @@ class Program:
         return self
 
     def _search(self, *flags: object) -> Op:
-        place = ["--target", "h100"] if self._device is None else ["--devices", str(self._device)]
+        place = command.device_flags(self._device)
         command.run("tune", self._job, "--db", self._database, *place, *flags)
         if self._device is None:
-            return table.open(self._database, "cpu", "h100")[self.workload["name"]]
+            return table.open(self._database, "cpu", command.CPU_TARGET)[self.workload["name"]]
         return table.open(self._database, self._device)[self.workload["name"]]
 
 

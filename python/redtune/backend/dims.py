@@ -7,11 +7,12 @@ import sympy
 import torch
 from torch.fx.experimental.symbolic_shapes import has_hint
 
-from redtune.backend.nodes import Unsupported, value_of
+from redtune.backend.nodes import Unsupported, is_symbolic, value_of
 
 GROWTH = 8
-"""A dim without a known bound is tuned up to this many times its first value."""
+"""A dim is tuned up to this many times its first value, rounded up to a power of two."""
 LEAST_BOUND = 256
+"""It is tuned at least this far. A smaller maximum that PyTorch knows of overrides both."""
 
 _FUNCTIONS = {
     "FloorDiv": "({} // {})",
@@ -36,7 +37,7 @@ class Dims:
     def formula(self, size: Any) -> str:
         """A number, which may be symbolic or a node, in the syntax of job files."""
         size = value_of(size)
-        if not isinstance(size, torch.SymInt | torch.SymFloat | torch.SymBool):
+        if not is_symbolic(size):
             return repr(size)
         if not has_hint(size):
             raise Unsupported(f"the number {size} depends on data")

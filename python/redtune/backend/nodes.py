@@ -28,6 +28,11 @@ def is_tensor(x: Any) -> bool:
     return isinstance(x, torch.fx.Node) and isinstance(value_of(x), torch.Tensor)
 
 
+def is_symbolic(x: Any) -> bool:
+    """Whether it is a symbolic number, or a node that gives one."""
+    return isinstance(value_of(x), torch.SymInt | torch.SymFloat | torch.SymBool)
+
+
 def operator_of(node: Node) -> Node:
     """The node itself, or for one of an operator's several results that operator."""
     while node.target is operator.getitem:

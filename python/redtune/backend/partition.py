@@ -12,18 +12,17 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 import networkx
-import torch
 from torch._inductor import inductor_prims
 
 from redtune.backend.nodes import (
     Node,
     bytes_of,
     elements_of,
+    is_symbolic,
     is_tensor,
     operator_of,
     packet_of,
     reach,
-    value_of,
 )
 from redtune.backend.survey import Survey, reads_memory
 
@@ -61,7 +60,7 @@ def _stages(survey: Survey, breaks: set[Node]) -> dict[Node, int]:
     for node in survey.nodes:
         before = operator_of(node).all_input_nodes
         stages[node] = max([floor, *(stages[each] + (each in breaks) for each in before)])
-        is_size = isinstance(value_of(node), torch.SymInt | torch.SymFloat | torch.SymBool)
+        is_size = is_symbolic(node)
         if node not in survey.kinds and (not is_size or not survey.kinds.keys().isdisjoint(before)):
             stages[node] += bool(before)
         if "c10d" in getattr(node.target, "namespace", ""):
@@ -179,7 +178,7 @@ class _Partition:
     def _region(self, group: list[_Cone]) -> Region:
         nodes = sorted({node for cone in group for node in cone.nodes})
         region = Region(nodes, sorted(frozenset().union(*(cone.leaves for cone in group))))
-        region.reductions = {operator_of(n) for n in nodes if self._survey.is_reduction(n)}
+        region.reductions = self._survey.reducing_operators(nodes)
         for leaf in region.inputs:
             if leaf not in self._survey.kinds and not reads_memory(leaf):
                 region.spills[leaf] = self._price_of_producer(leaf)

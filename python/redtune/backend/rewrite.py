@@ -84,7 +84,7 @@ def _site_of(workload: Workload, options: Options) -> Site:
     assumed = [Tensor.like(value_of(node), workload.dims) for node in workload.outputs]
     actual = [replace(tensor, replaces=None) for tensor in workload.outputs.values()]
     strict = options.mode != "predict"
-    least = DEAR_SHARE * sum(map(bytes_of, [*workload.inputs, *workload.outputs]))
+    least = DEAR_SHARE * workload.argument_bytes()
     dear = [i for i, node in enumerate(workload.inputs) if strict and bytes_of(node) > least]
     tensors = list(workload.inputs.values()), list(workload.outputs.values())
     results = [*enumerate(assumed), *enumerate(actual)]

@@ -18,8 +18,6 @@ from redtune.backend.options import Options
 from redtune.backend.workload import Workload
 from redtune.frameworks import FRAMEWORKS
 
-CPU_TARGET = "h100"
-"""The GPU whose schedules the CPU back end runs."""
 FIXED_SHAPE_LIMITS = ("--trials", 48, "--budget", 8)
 DIMS_LIMITS = ("--budget", 3)
 """These keep the wait near that for Inductor. Several fixed shapes are searched at once."""
@@ -55,7 +53,8 @@ def _gpu(number: int) -> _core.GraphGpu:
 @functools.lru_cache(1)
 def _shelf(path: Path, device: torch.device, _version: int) -> _core.Shelf:
     """A model with many graphs reads an unchanged file once."""
-    return _core.Shelf(path, _gpu(device.index) if device.type == "cuda" else None, CPU_TARGET)
+    gpu = _gpu(device.index) if device.type == "cuda" else None
+    return _core.Shelf(path, gpu, command.CPU_TARGET)
 
 
 def _shelf_at(path: Path, device: torch.device) -> _core.Shelf | None:
@@ -125,8 +124,7 @@ class Store:
         return bool(held and held.covers and (held.is_measured or self._options.mode != "tune"))
 
     def _flags(self, has_dims: bool) -> list[object]:
-        on_gpu = self._device.type == "cuda"
-        place = ["--devices", self._device.index] if on_gpu else ["--target", CPU_TARGET]
+        place = command.device_flags(self._device.index if self._device.type == "cuda" else None)
         if self._options.mode == "predict":
             return [*place, "--predict", "--trials", 1]
         if self._options.budget:

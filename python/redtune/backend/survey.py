@@ -1,6 +1,7 @@
 """Sorts a graph's nodes into those that redtune can compute and those that stay with Inductor."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import torch
 from torch._inductor import config, lowering
@@ -123,6 +124,10 @@ class Survey:
 
     def is_reduction(self, node: Node) -> bool:
         return self.kinds.get(node) is Kind.REDUCTION
+
+    def reducing_operators(self, nodes: Iterable[Node]) -> set[Node]:
+        """Those among the nodes. One with several results, such as `var_mean`, counts once."""
+        return {operator_of(node) for node in nodes if self.is_reduction(node)}
 
     def base_of(self, node: Node) -> Node:
         while self.is_view(node):

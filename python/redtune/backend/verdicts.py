@@ -10,7 +10,7 @@ import torch
 
 from redtune._core import GraphOp
 from redtune.backend import contest
-from redtune.backend.nodes import Unsupported, bytes_of
+from redtune.backend.nodes import Unsupported
 from redtune.backend.options import Options
 from redtune.backend.rival import Rival
 from redtune.backend.store import Store, Times, op_for
@@ -48,8 +48,7 @@ def objection(workload: Workload, times: Times | None) -> str | None:
     if times:
         loses = times.redtune * LEAST_GAIN >= times.inductor
         return f"it is no faster than Inductor's code{border}" if loses else None
-    own = sum(map(bytes_of, [*workload.inputs, *workload.outputs]))
-    is_risky = sum(spills.values()) > MOST_UNTIMED_SPILL * own
+    is_risky = sum(spills.values()) > MOST_UNTIMED_SPILL * workload.argument_bytes()
     return f"it was not timed, and may be slower{border}" if is_risky else None
 
 

@@ -45,7 +45,7 @@ def _whole_region(survey: Survey) -> Region:
         outputs = [node for node in outputs if value_of(node).is_cuda or value_of(node).dim()]
     needed = reach(outputs, lambda node: survey.sources(node) if node in survey.kinds else [])
     nodes = [node for node in needed if node in survey.kinds]
-    reductions = {operator_of(node) for node in nodes if survey.is_reduction(node)}
+    reductions = survey.reducing_operators(nodes)
     return Region(nodes, [node for node in needed if node not in survey.kinds], outputs, reductions)
 
 

@@ -16,12 +16,13 @@ from redtune.backend.nodes import (
     Node,
     Unsupported,
     aten,
+    bytes_of,
     packet_of,
     prims,
     reach,
     value_of,
 )
-from redtune.backend.operators import SPELLINGS, Call, Kind, Scope, indexing, type_name
+from redtune.backend.operators import SPELLINGS, Call, Kind, Scope, indexing, is_narrow, type_name
 from redtune.backend.partition import Region
 from redtune.backend.survey import Survey, is_library_call
 from redtune.program import ALIGNMENT
@@ -60,6 +61,9 @@ class Workload:
     @property
     def name(self) -> str:
         return str(self.entry["name"])
+
+    def argument_bytes(self) -> int:
+        return sum(map(bytes_of, [*self.inputs, *self.outputs]))
 
 
 def _device_of(region: Region) -> torch.device:
@@ -156,19 +160,19 @@ class _Printer:
         scope, dtype = self._scope, value_of(node).dtype
         kind, spell = SPELLINGS[packet_of(node)]
         text = spell(Call(node, scope))
-        is_narrow = dtype.is_floating_point and dtype.itemsize < 4
+        narrow = is_narrow(dtype)
         if node in self._region.outputs:
             scope.names[node] = f"y{self._region.outputs.index(node)}"
-            text = text if _is_cast(node) and is_narrow else f"{type_name(dtype)}({text})"
+            text = text if _is_cast(node) and narrow else f"{type_name(dtype)}({text})"
         elif text in scope.names.values():
             scope.names[node] = text
-            if is_narrow and not scope.unrounded.isdisjoint(self._survey.sources(node)):
+            if narrow and not scope.unrounded.isdisjoint(self._survey.sources(node)):
                 scope.unrounded.add(node)
             return []
         else:
             scope.names[node] = f"v{len(scope.names) - len(self._workload.inputs)}"
             is_copy = kind is Kind.VIEW and self._survey.sources(node)[0] not in scope.unrounded
-            if is_narrow and not is_copy and not _is_cast(node):
+            if narrow and not is_copy and not _is_cast(node):
                 if config.emulate_precision_casts:
                     text = f"{type_name(dtype)}({text})"
                 else:

@@ -7,6 +7,7 @@ a program does not round the `f16` and `bf16` results of arithmetic that it does
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import torch
@@ -24,8 +25,13 @@ def type_name(dtype: Any) -> str:
     return _TYPES[dtype]
 
 
+def is_narrow(dtype: Any) -> bool:
+    """Whether it is a float that programs store, but compute with as `f32`."""
+    return bool(dtype.is_floating_point and dtype.itemsize < 4)
+
+
 def widened(dtype: Any) -> Any:
-    return torch.float32 if dtype.is_floating_point and dtype.itemsize < 4 else dtype
+    return torch.float32 if is_narrow(dtype) else dtype
 
 
 def listed(items: Sequence[object]) -> str:
@@ -132,3 +138,6 @@ def spells(kind: Kind, *operators: Any) -> Callable[[Spell], Spell]:
         return spell
 
     return register
+
+
+elementwise = partial(spells, Kind.ELEMENTWISE)

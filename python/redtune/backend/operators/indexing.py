@@ -7,13 +7,11 @@ import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from redtune.backend.nodes import Node, Unsupported, aten, is_tensor, value_of
-from redtune.backend.operators.call import Call, Kind, listed, spells, type_name, widened
+from redtune.backend.operators.call import Call, elementwise, listed, type_name, widened
 from redtune.backend.operators.views import along, from_front
 
 MOST_SCATTERED = 8
 """Elements a row, each of which costs the whole row a comparison. Routers pick up to 8 experts."""
-
-elementwise = partial(spells, Kind.ELEMENTWISE)
 
 
 def _indices_by_axis(call: Call) -> dict[int, Node]:

@@ -6,17 +6,15 @@ from string import Formatter
 from typing import Any
 
 import torch
-import torch._inductor.inductor_prims
+import torch._inductor.inductor_prims  # Defines prims.fma.
 
 from redtune.backend.nodes import Node, Unsupported, aten, is_tensor, prims, value_of
-from redtune.backend.operators.call import Call, Kind, spells, type_name
+from redtune.backend.operators.call import Call, elementwise, type_name
 
 MOST_FACTORS = 8
 """Whole powers up to this one are products, which are quicker and exact for any sign."""
 LARGEST_F8E4M3 = 464.0
 """What lies beyond does not round to 448. PyTorch makes it NaN, where a cast would saturate."""
-
-elementwise = partial(spells, Kind.ELEMENTWISE)
 
 CONTINUOUS = {
     aten.mul: "{} * {}",

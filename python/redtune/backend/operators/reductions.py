@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from redtune.backend.nodes import Unsupported, aten, prims, value_of
-from redtune.backend.operators.call import Call, Kind, listed, spells, type_name
+from redtune.backend.operators.call import Call, Kind, elementwise, listed, spells, type_name
 
 reduction = partial(spells, Kind.REDUCTION)
 MOST_RANKS = 2048
@@ -122,7 +122,7 @@ def _pool(call: Call) -> str:
     return f"mean(reshape({call.read(call[0])}, {listed(shape)}), axis=(-3, -1))"
 
 
-@spells(Kind.ELEMENTWISE, aten.avg_pool2d_backward, aten._adaptive_avg_pool2d_backward)
+@elementwise(aten.avg_pool2d_backward, aten._adaptive_avg_pool2d_backward)
 def _pool_gradient(call: Call) -> str:
     shape = _tiles(call, call.result, value_of(call[0]))
     share = f"({call.read(call[0])} / {shape[-3] * shape[-1]})[..., None, :, None]"

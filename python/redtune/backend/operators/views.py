@@ -8,7 +8,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from redtune.backend.nodes import Unsupported, aten, example_of, prims, value_of
-from redtune.backend.operators.call import Call, Kind, listed, spells
+from redtune.backend.operators.call import Call, Kind, elementwise, listed, spells
 
 view = partial(spells, Kind.VIEW)
 
@@ -90,7 +90,7 @@ def _select(call: Call) -> str:
     return along(call.read(call[0]), call.axis(), call.formula(position))
 
 
-@spells(Kind.ELEMENTWISE, prims.rev)
+@elementwise(prims.rev)
 def _reverse(call: Call) -> str:
     text = call.read(call[0])
     for axis in call[1] if call.result.dim() else ():
@@ -98,7 +98,7 @@ def _reverse(call: Call) -> str:
     return text
 
 
-@spells(Kind.ELEMENTWISE, aten.repeat)
+@elementwise(aten.repeat)
 def _repeat(call: Call) -> str:
     counts = [*map(call.formula, call["repeats"])]
     shape = ["1"] * (len(counts) - len(call.shape(call[0]))) + call.shape(call[0])
@@ -108,7 +108,7 @@ def _repeat(call: Call) -> str:
     return call.reshaped(f"broadcast_to({text}, {listed(tiled)})")
 
 
-@spells(Kind.ELEMENTWISE, aten.as_strided_scatter)
+@elementwise(aten.as_strided_scatter)
 def _as_strided_scatter(call: Call) -> str:
     """The gradient of an `as_strided` that only reshapes."""
     base, size = value_of(call[0]), [*map(value_of, call["size"])]
