@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "rules/chooser.h"
-
 namespace redtune {
 
 std::vector<i64> chunk_lengths(const Schedule& schedule, const Kernel& kernel, Range lengths,
@@ -32,6 +30,22 @@ bool is_statistic(const Schedule& schedule, ValueId id) {
   const Value& value = schedule.values[id];
   return value.kind == Value::Kind::Reduce && value.level == Level::Row &&
          wait_for_no_reduction(schedule, value.operands);
+}
+
+void cut_into_chunks(Schedule& schedule, Chooser& choose, const ChunkRule& rule) {
+  const auto first = std::ranges::find_if(schedule.kernels, [&](const Kernel& kernel) {
+    return !rule.lengths(schedule, kernel).empty();
+  });
+  const bool exists = first != schedule.kernels.end();
+  if (!choose.new_flag(rule.flag, exists ? "" : rule.objection,
+                       exists && rule.usually_pays(schedule, *first)))
+    return;
+  const i64 length =
+      choose.one_of(rule.length_decision, rule.lengths(schedule, *first), rule.usual_length);
+  expand_kernels(schedule, [&](const Kernel& kernel) {
+    const bool fits = std::ranges::count(rule.lengths(schedule, kernel), length) > 0;
+    return fits ? rule.cut(schedule, kernel, length) : std::vector{kernel};
+  });
 }
 
 ChunkedRows::ChunkedRows(Schedule& schedule, const Kernel& whole, i64 length)

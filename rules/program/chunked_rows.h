@@ -1,6 +1,7 @@
 // What the rules share that read only some chunks of a long row a second time.
 #pragma once
 
+#include "rules/chooser.h"
 #include "rules/rewrite.h"
 
 namespace redtune {
@@ -13,6 +14,19 @@ std::vector<i64> chunk_lengths(const Schedule& schedule, const Kernel& kernel, R
 bool wait_for_no_reduction(const Schedule& schedule, const std::vector<ValueId>& values);
 /// Whether it is a reduction of the row that waits for no other.
 bool is_statistic(const Schedule& schedule, ValueId id);
+
+/// What sets one such rule apart.
+struct ChunkRule {
+  const char* flag;
+  const char* objection;  ///< If no kernel has `lengths`.
+  const char* length_decision;
+  i64 usual_length;
+  std::vector<i64> (*lengths)(const Schedule&, const Kernel&);
+  bool (*usually_pays)(const Schedule&, const Kernel&);
+  std::vector<Kernel> (*cut)(Schedule&, const Kernel&, i64 length);
+};
+/// Takes the decisions for the first kernel that can be cut, and cuts all that allow its length.
+void cut_into_chunks(Schedule& schedule, Chooser& choose, const ChunkRule& rule);
 
 /// Turns one kernel into three. The first streams its rows, and reduces each chunk. The picker
 /// sweeps those results, merges the row's statistics, and picks chunks. The last makes the stores.

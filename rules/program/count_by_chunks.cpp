@@ -103,9 +103,11 @@ ValueId chunk_sum(Schedule& schedule, ChunkedRows& rows, ValueId id) {
   return compute(Op::Mul, {rows.of_chunk(state, 1), compute(Op::Exp, {shift})});
 }
 
-std::vector<Kernel> count_in_chunks(Schedule& schedule, const Kernel& whole, const ScanCount& found,
-                                    i64 length) {
+std::vector<Kernel> count_in_chunks(Schedule& schedule, const Kernel& whole, i64 length) {
   using enum DType;
+  const std::optional<ScanCount> match = CountFinder(schedule, whole).find();
+  if (!match) return {whole};
+  const ScanCount found = *match;
   const ValueId term = schedule.values[found.scan].operands[0];
   const Value below = schedule.values[found.below];
   const DType real = schedule.values[found.scan].type;
@@ -147,26 +149,22 @@ std::vector<i64> lengths_to_count_by(const Schedule& schedule, const Kernel& ker
   return !lengths.empty() && CountFinder(schedule, kernel).find() ? lengths : std::vector<i64>();
 }
 
+bool outgrows_a_block(const Schedule& schedule, const Kernel& kernel) {
+  constexpr i64 kLongestInABlock = 1 << 14;
+  return schedule.domain.usually(kernel.swept.extent()) > kLongestInABlock;
+}
+
 }  // namespace
 
 void count_by_chunks(Schedule& schedule, Chooser& choose) {
-  constexpr i64 kUsualLength = 128;
-  constexpr i64 kLongRow = 1 << 14;  // One block holds a shorter one.
-  const auto first = std::ranges::find_if(schedule.kernels, [&](const Kernel& kernel) {
-    return !lengths_to_count_by(schedule, kernel).empty();
-  });
-  const bool exists = first != schedule.kernels.end();
-  if (!choose.new_flag("count_chunks",
-                       exists ? "" : "nothing counts a rising scan over a row of many whole chunks",
-                       exists && schedule.domain.usually(first->swept.extent()) > kLongRow))
-    return;
-  const i64 length =
-      choose.one_of("count_chunk_num", lengths_to_count_by(schedule, *first), kUsualLength);
-  expand_kernels(schedule, [&](const Kernel& kernel) {
-    const bool fits = std::ranges::count(lengths_to_count_by(schedule, kernel), length) > 0;
-    const std::optional<ScanCount> found = CountFinder(schedule, kernel).find();
-    return fits && found ? count_in_chunks(schedule, kernel, *found, length) : std::vector{kernel};
-  });
+  cut_into_chunks(schedule, choose,
+                  {.flag = "count_chunks",
+                   .objection = "nothing counts a rising scan over a row of many whole chunks",
+                   .length_decision = "count_chunk_num",
+                   .usual_length = 128,
+                   .lengths = lengths_to_count_by,
+                   .usually_pays = outgrows_a_block,
+                   .cut = count_in_chunks});
 }
 
 }  // namespace redtune

@@ -53,26 +53,22 @@ std::vector<Kernel> rank_in_chunks(Schedule& schedule, const Kernel& whole, i64 
   return std::move(rows).finish({rank, place}, among_picks);
 }
 
+bool pays_for_two_more_kernels(const Schedule& schedule, const Kernel& kernel) {
+  constexpr i64 kFewestElements = 1 << 20;
+  return schedule.domain.usually(kernel.kept.extent() * kernel.swept.extent()) >= kFewestElements;
+}
+
 }  // namespace
 
 void top_by_chunks(Schedule& schedule, Chooser& choose) {
-  constexpr i64 kUsualLength = 64;
-  constexpr i64 kElementsWorthIt = 1 << 20;  // Fewer do not pay for two more kernels.
-  const auto first = std::ranges::find_if(schedule.kernels, [&](const Kernel& kernel) {
-    return !lengths_to_rank_by(schedule, kernel).empty();
-  });
-  const bool exists = first != schedule.kernels.end();
-  const bool is_large =
-      exists &&
-      schedule.domain.usually(first->kept.extent() * first->swept.extent()) >= kElementsWorthIt;
-  if (!choose.new_flag("top_chunks", exists ? "" : "no top-k has a row of many whole chunks",
-                       is_large))
-    return;
-  const i64 length = choose.one_of("chunk_num", lengths_to_rank_by(schedule, *first), kUsualLength);
-  expand_kernels(schedule, [&](const Kernel& kernel) {
-    const bool fits = std::ranges::count(lengths_to_rank_by(schedule, kernel), length) > 0;
-    return fits ? rank_in_chunks(schedule, kernel, length) : std::vector{kernel};
-  });
+  cut_into_chunks(schedule, choose,
+                  {.flag = "top_chunks",
+                   .objection = "no top-k has a row of many whole chunks",
+                   .length_decision = "chunk_num",
+                   .usual_length = 64,
+                   .lengths = lengths_to_rank_by,
+                   .usually_pays = pays_for_two_more_kernels,
+                   .cut = rank_in_chunks});
 }
 
 }  // namespace redtune
