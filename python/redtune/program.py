@@ -4,8 +4,11 @@ import json
 import math
 import numbers
 import re
+import shutil
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,10 +38,11 @@ class Program:
         self.op = self._search("--predict", *few_trials)
 
     def _make_folder(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="redtune-")
-        self._job = Path(self._folder.name, "job.json")
+        folder = Path(tempfile.mkdtemp(prefix="redtune-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self._job = folder / "job.json"
         self._job.write_text(json.dumps({"workloads": [self.workload]}))
-        self._database = self._kept_in or Path(self._folder.name, "kernels.db")
+        self._database = self._kept_in or folder / "kernels.db"
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.workload, self._device, self._kept_in, self.op
@@ -97,6 +101,17 @@ def _inspect(name: str, tensor: Any) -> tuple[str, list[int], list[int], int, in
     return kinds[str(tensor.dtype)], list(tensor.shape), list(tensor.stride()), address, size, None
 
 
+def _strides(shape: list[int], strides: list[int], extents: list[str]) -> list[int | str]:
+    """An axis that steps right over an inner one goes on doing so when that one's extent varies."""
+    formulas: list[int | str] = list(strides)
+    axes = [axis for axis, size in enumerate(shape) if size > 1 or not extents[axis].isdigit()]
+    for inner, outer in pairwise(sorted(axes, key=lambda axis: (strides[axis], shape[axis]))):
+        varies = isinstance(formulas[inner], str) or not extents[inner].isdigit()
+        if varies and 0 < strides[outer] == strides[inner] * shape[inner]:
+            formulas[outer] = f"{formulas[inner]} * ({extents[inner]})"
+    return formulas
+
+
 def _describe(
     name: str, tensor: Any, axes: Mapping[int, str], alignment: int
 ) -> tuple[dict[str, Any], int | None]:
@@ -107,7 +122,7 @@ def _describe(
     extents = [axes.get(i) or axes.get(i - len(shape)) or str(n) for i, n in enumerate(shape)]
     described = {"type": f"{kind}[{', '.join(extents)}]", "offset": address % alignment // size}
     dense = all(n <= 1 or strides[i] == math.prod(shape[i + 1 :]) for i, n in enumerate(shape))
-    return described | ({} if dense else {"strides": strides}), device
+    return described | ({} if dense else {"strides": _strides(shape, strides, extents)}), device
 
 
 def _describe_inputs(
@@ -164,7 +179,7 @@ def compile(
 ) -> Program:
     """Builds `program` for tensors like `inputs`, which it then takes in the same order.
 
-    The output is the last statement's, unless `outputs` names others. `dims`, `in_place` and
+    The outputs are the last statement's, unless `outputs` names others. `dims`, `in_place` and
     `order` are as in a job file, and `axes` says where the dims stand, as in `{"x": {0: "M"}}`.
     With `db`, results are kept there. `device` is that of the inputs by default, and for PyTorch's
     meta tensors the current GPU if there is one.
@@ -177,7 +192,7 @@ def compile(
         "dims": dict(dims or {}),
         "inputs": described,
         "program": lines,
-        "outputs": _names(outputs or [last_assigned(lines)]),
+        "outputs": _names(outputs or last_assigned(lines)),
         "in_place": dict(in_place or {}),
         "invariant_over": _names(invariant_over),
         "order": order,

@@ -26,10 +26,14 @@ def logical_lines(program: str | Sequence[str]) -> list[str]:
     return lines
 
 
-def last_assigned(lines: Sequence[str]) -> str:
+def last_assigned(lines: Sequence[str]) -> list[str]:
     """What the last statement assigns to. If it is no assignment, the parser will say so."""
     try:
         statement = ast.parse([line for line in lines if _code(line)][-1].strip()).body[-1]
     except (SyntaxError, IndexError):
-        return ""
-    return ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
+        return [""]
+    if not isinstance(statement, ast.Assign):
+        return [""]
+    target = statement.targets[0]
+    targets = target.elts if isinstance(target, ast.Tuple) else [target]
+    return [name for name in map(ast.unparse, targets) if name != "_" or len(targets) == 1]

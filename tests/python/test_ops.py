@@ -156,6 +156,22 @@ def test_a_program_may_have_dims():
     np.testing.assert_array_equal(rows(X[:2]), X[:2].max(1))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_transposed_examples_strides_follow_its_dims():
+    x = np.arange(48, dtype=np.float32).reshape(4, 12)
+    columns = redtune.compile(
+        "y = sum(x, axis=0)", {"x": x[:, :8].copy().T}, dims={"M": [8, 12]}, axes={"x": {0: "M"}}
+    )
+    np.testing.assert_array_equal(columns(x.T), x.sum(1))
+
+
+def test_every_name_that_the_last_statement_assigns_is_an_output():
+    x = np.array([[1, 5, 3, 4]], np.float32)
+    values, places = redtune.compile("v, i = topk(x, 2)", {"x": x})(x)
+    assert (values.tolist(), places.tolist()) == ([[5, 4]], [[1, 3]])
+    assert redtune.compile("_, i = topk(x, 2)", {"x": x})(x).tolist() == [[1, 3]]
+
+
 def test_statements_may_span_lines_and_end_in_a_comment():
     total = redtune.compile(
         """
