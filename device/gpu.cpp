@@ -58,8 +58,7 @@ int attribute_of(const Driver& cuda, CUdevice device, CUdevice_attribute attribu
 }
 
 void check_architecture(const Target& gpu) {
-  constexpr int kOldest = 70;  // The kernels' atomics need its memory model.
-  if (gpu.arch < kOldest) {
+  if (gpu.arch < kOldestArch) {
     throw WorkError("\"{}\" has compute capability {}.{}, and redtune needs 7.0 (Volta) or later",
                     gpu.name, gpu.arch / 10, gpu.arch % 10);
   }

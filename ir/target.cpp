@@ -53,7 +53,7 @@ Target find_target(const std::string& name_or_file) {
 
 Target checked_target(Target target) {
   if (target.warp_size != 32) throw InputError("only a warp_size of 32 is supported");
-  if (target.arch < 75) throw InputError("arch must be 75 or later");
+  if (target.arch < kOldestArch) throw InputError("arch must be {} or later", kOldestArch);
   if (std::min({target.sm_count, target.threads_per_sm, target.blocks_per_sm, target.max_cluster,
                 target.registers_per_sm}) < 1 ||
       std::min({target.shared_per_sm, target.shared_per_block, target.l2_bytes}) < 1 ||

@@ -9,6 +9,9 @@
 
 namespace redtune {
 
+/// Volta. The kernels' atomics need its memory model.
+inline constexpr int kOldestArch = 70;
+
 /// A GPU, as far as rules and estimates need to know it.
 struct Target {
   std::string name;  ///< The CUDA device name.
