@@ -12,7 +12,7 @@ from .operations import SELECTIONS, operations_of
 HERE = Path(__file__).resolve().parent
 JOBS = [HERE.parent / f"{job}.json" for job in ("workloads", "production", "selection")]
 TVM_FFI = "apache-tvm-ffi==0.1.16"
-RUN_WHEELS = ["liger-kernel==0.8.7", TVM_FFI]
+RUN_WHEELS = ["liger-kernel==0.8.7", "helion==1.6.1", "filecheck", TVM_FFI]
 SOURCE_WHEELS = ["cuda-cccl==1.2.1", "flashinfer-python==0.7.8", "quack-kernels==0.6.5"]
 COMPILER_WHEELS = ["nvidia-cutlass-dsl[cu13]==4.9.*", "einops", TVM_FFI]
 NVCC = ["nvcc", "-std=c++17", "-O3", "-DNDEBUG", "-gencode=arch=compute_90a,code=sm_90a",
