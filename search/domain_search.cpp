@@ -1,12 +1,14 @@
 #include "search/domain_search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <set>
 
 #include "ir/stored/json.h"
 #include "rules/presets/cinn.h"
 #include "search/strategy/expected_gain.h"
+#include "search/summary.h"
 #include "support/hash.h"
 
 namespace redtune {
@@ -33,6 +35,12 @@ constexpr i64 kPatienceWhenClose = 12;
 /// That of `--budget 8`. With n times as much, the three above are n times as long.
 constexpr i64 kUsualPatience = 64;
 
+std::vector<const Build*> builds_of(const std::vector<Attempt*>& attempts) {
+  std::vector<const Build*> builds;
+  for (const Attempt* attempt : attempts) builds.push_back(attempt->build.get());
+  return builds;
+}
+
 }  // namespace
 
 DomainSearch::DomainSearch(const Workload& workload, TrialRunner& runner, Domain domain,
@@ -50,6 +58,7 @@ std::pair<Attempt*, bool> DomainSearch::enter(const Candidate& candidate) {
     entry->second = &attempts_.emplace_back(
         Attempt{nullptr, summation_order(candidate), whole,
                 whole.time_us / settings_.model.predict(candidate.schedule).time_us});
+    entry->second->parts = separate_parts(candidate.schedule);
     entry->second->build = std::make_unique<Build>(std::move(build));
   }
   return {entry->second, fresh};
@@ -167,13 +176,30 @@ void DomainSearch::screen_until(size_t left) {
     const double hopeless = ranked.empty()
                                 ? std::numeric_limits<double>::max()
                                 : kHopeless * ranked.front()->score() / attempt.to_domain;
-    const Trial trial = runner_.screen(*attempt.build, kernels,
-                                       attempt.prediction.time_us / attempt.to_domain, hopeless);
+    // The first is CINN's default, which may be too slow to time twice.
+    if (ranked.empty()) attempt.parts.clear();
+    const auto [trial, parts_us] =
+        runner_.screen(*attempt.build, kernels, attempt.parts,
+                       attempt.prediction.time_us / attempt.to_domain, hopeless);
+    fastest_parts_.offer(attempt.build->config, attempt.parts, parts_us);
     attempt.time_us = trial.time_us;
     if (!trial.time_us) last_failure_ = trial.message;
   }
   runner_.save();
   retire_the_slowest();
+}
+
+void DomainSearch::submit_fastest_parts() {
+  const std::vector<const Attempt*> ranked = ranking();
+  if (ranked.empty() || ranked.front()->parts.empty()) return;
+  const Attempt& leader = *ranked.front();
+  // Small gains in many parts add up to more than a tie.
+  const double least_us =
+      (kTie - 1) * leader.time_us.value_or(0) / static_cast<double>(leader.parts.size());
+  const Config config = fastest_parts_.improve(leader.build->config, least_us);
+  if (config == leader.build->config) return;
+  if (const std::optional<Candidate> candidate = order_.build(space_, nearest_to(config)))
+    submit(*candidate);
 }
 
 void DomainSearch::retire_the_slowest() {
@@ -232,7 +258,8 @@ bool DomainSearch::has_stalled(i64 patience) const {
 
 void DomainSearch::run(Allowance allowance) {
   while (trials() < allowance.trials && Clock::now() < allowance.deadline) {
-    i64 count = std::min(static_cast<i64>(settings_.batch - in_flight_.size()),
+    if (settings_.strategy.kind == StrategyKind::Evolutionary) submit_fastest_parts();
+    i64 count = std::min(static_cast<i64>(settings_.batch) - std::ssize(in_flight_),
                          allowance.trials - trials());
     if (const std::optional<i64> patience = shortened_patience())
       count = std::min(count, *patience * std::max<i64>(1, allowance.patience / kUsualPatience) -
@@ -255,19 +282,53 @@ void DomainSearch::run(Allowance allowance) {
   screen_until(0);
 }
 
-void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent) {
-  if (runner_.basis() == Basis::Predicted) return;
-  std::vector<Attempt*> field;
-  std::vector<const Build*> builds;
+std::vector<Attempt*> DomainSearch::finalists(size_t count, size_t other_families,
+                                              const std::optional<Config>& incumbent) {
+  constexpr double kWithinReach = 1.2;
   const std::vector<const Attempt*> ranked = ranking();
-  for (Attempt& attempt : attempts_) {
-    const auto place = std::ranges::find(ranked, &attempt);
-    if (place == ranked.end() || (std::cmp_greater_equal(place - ranked.begin(), finalists) &&
-                                  attempt.build->config != incumbent))
-      continue;
-    builds.push_back(field.emplace_back(&attempt)->build.get());
+  std::set<const Attempt*> chosen;
+  std::set<std::string> families;
+  for (size_t i = 0; i < ranked.size(); ++i) {
+    const Config& config = ranked[i]->build->config;
+    const bool leads_family = families.insert(family_of(config)).second;
+    if (i < count || config == incumbent ||
+        (leads_family && chosen.size() < count + other_families &&
+         ranked[i]->score() <= kWithinReach * ranked.front()->score()))
+      chosen.insert(ranked[i]);
   }
-  const std::vector<double> times = field.empty() ? std::vector<double>() : runner_.race(builds);
+  std::vector<Attempt*> field;
+  for (Attempt& attempt : attempts_) {
+    if (chosen.contains(&attempt)) field.push_back(&attempt);
+  }
+  return field;
+}
+
+void DomainSearch::weigh_by_times_at(const std::vector<Point>& ends,
+                                     const std::vector<Attempt*>& field) {
+  std::vector<GeometricMean> growth(field.size());
+  for (const Point& point : ends) {
+    const std::vector<double> times = runner_.time_at(builds_of(field), point);
+    if (times.empty()) return;
+    for (size_t i = 0; i < field.size(); ++i)
+      growth[i].add(times[i] / field[i]->time_us.value_or(times[i]));
+  }
+  const auto factor = [&](size_t i) {
+    return std::pow(growth[i].value().value_or(1), kCornersShare);
+  };
+  // The leader keeps its score, so that all stay comparable with those that were not timed there.
+  const size_t leader = std::ranges::min_element(field, {}, &Attempt::score) - field.begin();
+  const double scale = field[leader]->to_domain / factor(leader);
+  for (size_t i = 0; i < field.size(); ++i) field[i]->to_domain = scale * factor(i);
+}
+
+void DomainSearch::race(size_t count, const std::optional<Config>& incumbent,
+                        const std::vector<Point>& ends) {
+  constexpr size_t kOtherFamilies = 2;
+  if (runner_.basis() == Basis::Predicted) return;
+  const std::vector<Attempt*> field =
+      finalists(count, ends.empty() ? 0 : kOtherFamilies, incumbent);
+  if (field.empty()) return;
+  const std::vector<double> times = runner_.race(builds_of(field));
   for (size_t i = 0; i < field.size(); ++i) {
     if (!times.empty()) field[i]->time_us = times[i];
     // One that passed before has failed now, so its results are not to be trusted.
@@ -275,6 +336,7 @@ void DomainSearch::race(size_t finalists, const std::optional<Config>& incumbent
       field[i]->time_us.reset();
   }
   if (times.empty()) return;
+  if (!ends.empty()) weigh_by_times_at(ends, field);
   winner_ = *std::ranges::min_element(field, {}, [&](const Attempt* attempt) {
     return attempt->score() / (attempt->build->config == incumbent ? kTie : 1);
   });

@@ -19,6 +19,7 @@ struct Attempt {
   Prediction prediction;               ///< Its predicted time over the whole domain.
   double to_domain = 1;                ///< `prediction` over that at the typical point.
   std::optional<double> time_us = {};  ///< At the typical point. Nothing if it failed.
+  std::vector<Part> parts = {};        ///< Those that can be timed by themselves.
 
   /// What attempts are ranked by: the time, carried over to the whole domain by the model.
   double score() const {
@@ -41,6 +42,7 @@ class DomainSearch {
     size_t batch = 8;                                       ///< Candidates that compile at once.
     size_t most_in_the_running = 256;                       ///< Attempts whose code is kept.
     Clock::time_point deadline = Clock::time_point::max();  ///< Of the whole workload's search.
+    i64 most_bytes = kMaxI64;                               ///< Of a shape that may be timed.
   };
 
   DomainSearch(const Workload& workload, TrialRunner& runner, Domain domain, Settings settings);
@@ -63,8 +65,10 @@ class DomainSearch {
   /// Tries the nearest schedule to each.
   void try_like(const std::vector<Config>& configs);
   void run(Allowance allowance);
-  /// Times the best few again, side by side. `incumbent` keeps the lead on a tie.
-  void race(size_t finalists, const std::optional<Config>& incumbent);
+  /// Times the best few again, side by side. `incumbent` keeps the lead on a tie. Given the `ends`
+  /// of a wide domain, other families take part, and their times there replace the model's.
+  void race(size_t count, const std::optional<Config>& incumbent,
+            const std::vector<Point>& ends = {});
 
   /// From now on only schedules that sum in this order count.
   void hold_to(const OrderConstraint& order);
@@ -86,9 +90,14 @@ class DomainSearch {
   Attempt* submit(const Candidate& candidate);
   /// Screens and records attempts as they come from the compilers, until `left` are in flight.
   void screen_until(size_t left);
+  /// Submits the leader with the fastest of each part. Their kernels have compiled already.
+  void submit_fastest_parts();
   /// Frees the code of all but the best attempts, so that a long search needs no more memory.
   void retire_the_slowest();
   std::vector<Candidate> propose(std::span<const Observation> tried, size_t count);
+  std::vector<Attempt*> finalists(size_t count, size_t other_families,
+                                  const std::optional<Config>& incumbent);
+  void weigh_by_times_at(const std::vector<Point>& ends, const std::vector<Attempt*>& field);
   bool counts(const Attempt& attempt) const;
   /// Those in flight count too.
   i64 trials_since_gain() const;
@@ -106,6 +115,7 @@ class DomainSearch {
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;  ///< By the hash of source and plan.
   std::deque<std::pair<Attempt*, Compiling>> in_flight_;
+  FastestParts fastest_parts_;
   const Attempt* winner_ = nullptr;
   std::optional<Precedent> precedent_;
   std::vector<const Attempt*> borrowed_;  ///< The precedent's winners.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "search/strategy/strategy.h"
+#include "search/strategy/config_source.h"
 
 namespace redtune {
 namespace {
 
-/// Each step builds some dozens of schedules, for every bucket.
+/// Each descent builds some dozens of schedules, for every bucket.
 constexpr int kDescents = 2;
 
 /// A thread keeps its number of elements, with that many more loads in flight for each vector.
@@ -42,7 +42,7 @@ std::vector<Build> misaligned_builds(const Workload& workload, const Target& tar
   };
   if (const std::optional<Proposal> usual = source.nearest({})) add(*usual);
   Random random(0);
-  for (int i = 0; i < kDescents && is_quick_to_search(start->schedule); ++i) {
+  for (int i = 0; i < kDescents && !source.is_large(); ++i) {
     const Config* const best = &by_time.begin()->second;
     std::ranges::for_each(source.neighbours(*best, random), add);
     if (best == &by_time.begin()->second) break;

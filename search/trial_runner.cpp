@@ -67,10 +67,12 @@ Measurement TrialRunner::measure(const std::vector<std::pair<const Build*, Compi
   return result;
 }
 
-Trial TrialRunner::screen(const Build& build, const Compiling& kernels, double estimate_us,
-                          double hopeless_us) {
-  const Measurement result =
-      measure({{&build, kernels}}, {build.domain.typical, {}, kScreeningReplays, hopeless_us});
+TrialRunner::Screened TrialRunner::screen(const Build& build, const Compiling& kernels,
+                                          std::span<const Part> parts, double estimate_us,
+                                          double hopeless_us) {
+  Experiment experiment{build.domain.typical, {}, kScreeningReplays, hopeless_us};
+  for (const Part& part : parts) experiment.parts.push_back(part.launches);
+  const Measurement result = measure({{&build, kernels}}, std::move(experiment));
   Trial trial = trial_of(build, build.domain.typical);
   trial.status = result.status;
   trial.message = result.message;
@@ -79,14 +81,24 @@ Trial TrialRunner::screen(const Build& build, const Compiling& kernels, double e
   ++context_.progress.trials;
   if (!trial.time_us) ++context_.progress.failures;
   if (!is_stored_prediction(trial)) context_.database.queue_trials(study_, {trial});
-  return trial;
+  return {trial, result.parts_us};
+}
+
+std::vector<double> TrialRunner::time_in_turns(const std::vector<const Build*>& builds,
+                                               const Point& point, int replays) {
+  std::vector<std::pair<const Build*, Compiling>> compiling;
+  for (const Build* build : builds) compiling.emplace_back(build, builder_.compile_apart(*build));
+  return measure(compiling, {point, {}, replays}).times_us;
+}
+
+std::vector<double> TrialRunner::time_at(const std::vector<const Build*>& builds,
+                                         const Point& point) {
+  return time_in_turns(builds, point, kScreeningReplays);
 }
 
 std::vector<double> TrialRunner::race(const std::vector<const Build*>& builds) {
   const Point& point = builds.front()->domain.typical;
-  std::vector<std::pair<const Build*, Compiling>> compiling;
-  for (const Build* build : builds) compiling.emplace_back(build, builder_.compile_apart(*build));
-  std::vector<double> times = measure(compiling, {point, {}, kRaceReplays}).times_us;
+  std::vector<double> times = time_in_turns(builds, point, kRaceReplays);
   std::vector<Trial> trials;
   for (size_t i = 0; i < times.size(); ++i)
     trials.emplace_back(trial_of(*builds[i], point)).time_us = times[i];

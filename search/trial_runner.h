@@ -10,6 +10,7 @@
 #include "measure/timing/measure_client.h"
 #include "search/builder.h"
 #include "search/options.h"
+#include "search/strategy/parts.h"
 
 namespace redtune {
 
@@ -43,12 +44,19 @@ class TrialRunner {
   /// Nothing without a GPU.
   std::optional<double> floor_us(const Point& point) const;
 
-  /// Checks and briefly times a build at its typical point. Without a GPU, a build that
-  /// compiles gets `estimate_us` for its time. The trial is queued for the database.
-  Trial screen(const Build& build, const Compiling& kernels, double estimate_us,
-               double hopeless_us);
+  struct Screened {
+    Trial trial;
+    std::vector<double> parts_us;
+  };
+  /// Checks and briefly times a build at its typical point, and each of its `parts` by itself.
+  /// Without a GPU, a build that compiles gets `estimate_us` for its time. The trial is queued for
+  /// the database.
+  Screened screen(const Build& build, const Compiling& kernels, std::span<const Part> parts,
+                  double estimate_us, double hopeless_us);
   /// Times builds of one domain at length, in turns. Empty if one of them failed.
   std::vector<double> race(const std::vector<const Build*>& builds);
+  /// Briefly times them at another point of their domain. Empty if one of them failed.
+  std::vector<double> time_at(const std::vector<const Build*>& builds, const Point& point);
   /// Briefly times builds of one misaligned domain, on such pointers. Empty if one of them failed.
   /// The times are not stored, since they would pass for those of aligned launches.
   std::vector<double> time_misaligned(const std::vector<Build>& builds);
@@ -62,6 +70,8 @@ class TrialRunner {
   /// A prediction comes out the same every time, so it is stored only once.
   bool is_stored_prediction(const Trial& trial) const;
   Trial trial_of(const Build& build, const Point& point) const;
+  std::vector<double> time_in_turns(const std::vector<const Build*>& builds, const Point& point,
+                                    int replays);
   Measurement measure(const std::vector<std::pair<const Build*, Compiling>>& builds,
                       Experiment experiment);
 

@@ -51,6 +51,7 @@ class Tuner {
     times_misaligned_ = runner_.basis() == Basis::Measured && !follows_siblings_ &&
                         options.trials.value_or(kMaxI64) >= kTrialsOfATurn;
     settings_.model = options.model;
+    settings_.most_bytes = most_bytes_;
     settings_.deadline = budget_.until(1).deadline;
     settings_.strategy = {.kind = options.strategy,
                           .seed = options.seed << 20,

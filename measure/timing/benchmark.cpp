@@ -91,17 +91,22 @@ void Benchmark::prepare_rotation() {
   rotation_.swap(rotation);
 }
 
+Benchmark::Launches Benchmark::on_copies(const std::vector<const Launcher*>& launchers) {
+  Launches launches;
+  for (const Launcher* launcher : launchers) {
+    launches.emplace_back(
+        [this, launcher](size_t i) { launcher->launch(workspace_.call(point_, rotation_[i])); });
+  }
+  return launches;
+}
+
 std::vector<double> Benchmark::time(const std::vector<const Launcher*>& launchers, int replays,
                                     double hopeless_us) {
   prepare_rotation();
   for (Arguments& copy : rotation_) copy.copy_inputs_from(cases_.back().inputs(), true);
   for (const Launcher* launcher : launchers)
     workspace_.prepare(launcher->workspace_bytes(point_.data()));
-  std::vector<std::function<void(size_t)>> launches;
-  for (const Launcher* launcher : launchers) {
-    launches.emplace_back(
-        [this, launcher](size_t i) { launcher->launch(workspace_.call(point_, rotation_[i])); });
-  }
+  const Launches launches = on_copies(launchers);
   // A whole rotation of a very poor kernel could take seconds, so one launch is timed first.
   constexpr double kFarBeyond = 4;
   constexpr double kOverheadUs = 30;
@@ -118,6 +123,12 @@ std::vector<double> Benchmark::time(const std::vector<const Launcher*>& launcher
   return time_rotation(launches, {replays, hopeless_us});
 }
 
+std::vector<double> Benchmark::time_parts(const std::vector<const Launcher*>& parts, int replays) {
+  // These times only guide the search, so they are not taken again if they scatter.
+  constexpr double kAny = std::numeric_limits<float>::max();
+  return time_rotation(on_copies(parts), {replays, kAny, kAny});
+}
+
 double Benchmark::floor_us() {
   using Line = reference::Line;
   constexpr int kReplays = 3;
@@ -132,7 +143,7 @@ double Benchmark::floor_us() {
   const std::shared_ptr<char> memory = device_.allocate(bytes, 0);
   device_.fill(memory.get(), 1, bytes);
 
-  std::vector<std::function<void(size_t)>> launches;
+  Launches launches;
   for (const int unroll : {1, 2, reference::StreamTask::kMostUnroll}) {
     launches.emplace_back([&, unroll](size_t i) {
       Line* const from = reinterpret_cast<Line*>(memory.get()) + i * lines;
@@ -143,8 +154,7 @@ double Benchmark::floor_us() {
   return std::ranges::min(time_rotation(launches, {kReplays, std::numeric_limits<double>::max()}));
 }
 
-std::vector<double> Benchmark::time_rotation(
-    const std::vector<std::function<void(size_t)>>& launches, Sampling sampling) {
+std::vector<double> Benchmark::time_rotation(const Launches& launches, Sampling sampling) {
   const size_t count = copies();
   std::vector<std::function<double()>> timers;
   for (const auto& launch : launches) {

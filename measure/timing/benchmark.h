@@ -51,14 +51,18 @@ class Benchmark {
   std::vector<double> time(const std::vector<const Launcher*>& launchers, int replays,
                            double hopeless_us);
 
+  /// The same for parts of the plan that `time` has just run, which left what they read.
+  std::vector<double> time_parts(const std::vector<const Launcher*>& parts, int replays);
+
   /// The time, by the same method, of a kernel that only reads and writes as many bytes.
   double floor_us();
 
  private:
   i64 copies() const;
   /// Each function launches on the copy whose number it is given.
-  std::vector<double> time_rotation(const std::vector<std::function<void(size_t)>>& launches,
-                                    Sampling sampling);
+  using Launches = std::vector<std::function<void(size_t)>>;
+  Launches on_copies(const std::vector<const Launcher*>& launchers);
+  std::vector<double> time_rotation(const Launches& launches, Sampling sampling);
 
   struct Case {
     Arguments arguments;

@@ -76,7 +76,8 @@ std::optional<double> MeasureClient::floor_us(const Workload& workload, const Po
 Measurement MeasureClient::measure(const Workload& workload, const Experiment& experiment) {
   Message request = {{"kernels", Message::array()},
                      {"replays", experiment.replays},
-                     {"hopeless_us", experiment.hopeless_us}};
+                     {"hopeless_us", experiment.hopeless_us},
+                     {"parts", experiment.parts}};
   for (const CompiledPlan& kernels : experiment.kernels) {
     Message binaries = Message::array();
     for (const std::string& binary : kernels.binaries) binaries.push_back(as_binary(binary));
@@ -87,8 +88,8 @@ Measurement MeasureClient::measure(const Workload& workload, const Experiment& e
   set_up(workload, experiment.point, experiment.shift, experiment.replays > 0);
   try {
     const Message reply = call_patiently(request, settings_.timeout * experiment.kernels.size());
-    return reply.contains("status") ? Measurement{reply["status"], reply["message"]}
-                                    : Measurement{TrialStatus::Ok, "", reply["times"]};
+    if (reply.contains("status")) return {reply["status"], reply["message"]};
+    return {TrialStatus::Ok, "", reply["times"], reply["parts"]};
   } catch (const WorkerLost& lost) {
     return {lost.timed_out() ? TrialStatus::Timeout : TrialStatus::Fault, lost.what()};
   } catch (const WorkError& error) {

@@ -21,6 +21,7 @@ struct Measurement {
   TrialStatus status = TrialStatus::Ok;
   std::string message = {};
   std::vector<double> times_us = {};
+  std::vector<double> parts_us = {};  ///< Empty where the whole is far too slow to learn from.
 };
 
 /// What to do with some kernels at one point.
@@ -30,6 +31,8 @@ struct Experiment {
   int replays = 0;  ///< With none, they are only checked.
   double hopeless_us = std::numeric_limits<double>::max();
   i64 shift = 0;  ///< Elements by which to misalign every tensor.
+  /// For a single plan: the lengths of runs of its launches, each to be timed by itself as well.
+  std::vector<size_t> parts = {};
 };
 
 /// Checks and times kernels on one GPU, in a worker process that they may crash or hang.

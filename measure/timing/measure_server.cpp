@@ -10,6 +10,8 @@
 namespace redtune {
 namespace {
 
+constexpr double kFarPastHopeless = 2;
+
 /// A plan's kernels, however they were divided among binaries.
 class Loaded final : public Binary {
  public:
@@ -92,10 +94,32 @@ class MeasureServer {
       all.push_back(&launcher);
     }
     const int replays = request["replays"];
-    return {{"times", replays > 0 ? benchmark.time(all, replays, request["hopeless_us"])
-                                  : std::vector<double>()}};
+    const double hopeless_us = request["hopeless_us"];
+    std::vector<double> times;
+    std::vector<double> parts;
+    if (replays > 0) times = benchmark.time(all, replays, hopeless_us);
+    // One slow part may hide a fast one.
+    if (!request["parts"].empty() && times.at(0) / kFarPastHopeless < hopeless_us)
+      parts = time_parts(launchers.front().plan(), binaries.front(), request["parts"], replays);
+    return {{"times", times}, {"parts", parts}};
   } catch (const OutOfMemory& error) {
     return {{"status", TrialStatus::Aborted}, {"message", error.what()}};
+  }
+
+  std::vector<double> time_parts(const Plan& whole, Binary& binary,
+                                 const std::vector<size_t>& lengths, int replays) {
+    Benchmark& benchmark = *benchmarks_.front().second;
+    std::list<Launcher> launchers;
+    std::vector<const Launcher*> all;
+    std::span<const Launch> rest = whole.launches;
+    for (const size_t length : lengths) {
+      Plan part = whole;
+      part.launches.assign(rest.begin(), rest.first(length).end());
+      rest = rest.subspan(length);
+      launchers.emplace_back(benchmark.workload().signature, part).bind(*device_, binary);
+      all.push_back(&launchers.back());
+    }
+    return benchmark.time_parts(all, replays);
   }
 
   using Entry = std::pair<Message, std::unique_ptr<Benchmark>>;

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "search/buckets/points.h"
 #include "support/parallel.h"
 
 namespace redtune {
 
 BucketSearch::BucketSearch(const Workload& workload, TrialRunner& runner, const BucketGrid& grid,
                            WarmStart warm_start, DomainSearch::Settings settings, size_t threads)
-    : grid_(grid), warm_start_(std::move(warm_start)), threads_(threads) {
+    : grid_(grid),
+      warm_start_(std::move(warm_start)),
+      threads_(threads),
+      most_bytes_(settings.most_bytes) {
   for (const Cell& cell : grid.cells) {
     for (size_t kind = 0; kind < kVariants; ++kind) {
       const std::optional<Variant>& variant = cell.variants.at(kind);
@@ -105,8 +109,12 @@ void BucketSearch::refine(Allowance allowance) {
                                       task.search.has_started_well() ? 2 : 6));
     task.search.run(own);
     const std::optional<Config> incumbent = warm_start_.incumbent(task.search.domain().typical);
-    if (incumbent || !task.search.is_level())
-      task.search.race(tasks_.size() == 1 ? 8 : 3, incumbent);
+    if (!incumbent && task.search.is_level()) return;
+    const Signature& signature = task.search.space().workload().signature;
+    task.search.race(tasks_.size() == 1 ? 8 : 3, incumbent,
+                     Clock::now() < allowance.deadline
+                         ? distant_ends(signature, task.search.domain(), most_bytes_)
+                         : std::vector<Point>());
   });
 }
 

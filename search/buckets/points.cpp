@@ -147,6 +147,20 @@ std::vector<Point> inner_corners(const Signature& signature, const Domain& domai
   return {corners.begin(), corners.end()};
 }
 
+std::vector<Point> distant_ends(const Signature& signature, const Domain& domain, i64 most_bytes) {
+  constexpr i64 kDistant = 3;
+  constexpr i64 kBoundByLatency = 1 << 18;  // With fewer bytes, all schedules take about as long.
+  const auto bytes = [&](const Point& point) { return signature.bytes_at(point); };
+  std::vector<Point> corners = inner_corners(signature, domain);
+  std::erase_if(corners, [&](const Point& corner) {
+    return bytes(corner) > std::min(most_bytes, kSaturatingBytes) || !domain.contains(corner);
+  });
+  if (corners.size() < 2) return {};
+  const auto [smallest, largest] = std::ranges::minmax(corners, {}, bytes);
+  if (bytes(largest) / kDistant < std::max(bytes(domain.typical), kBoundByLatency)) return {};
+  return {smallest, largest};
+}
+
 std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes) {
   Point low;
   Point high;

@@ -33,6 +33,10 @@ std::optional<Point> valid_point_near(const Signature& signature, const Domain& 
 /// Up to four valid points that lie a little inside the corners of a bucket, and are not typical.
 std::vector<Point> inner_corners(const Signature& signature, const Domain& domain);
 
+/// The smallest and largest of those that are quick to time. None if they lie so near the typical
+/// point that its winner will do for them.
+std::vector<Point> distant_ends(const Signature& signature, const Domain& domain, i64 most_bytes);
+
 /// The valid points of at most `most_bytes` that are nearest to the domain's low and high edge in
 /// every dim.
 std::vector<Point> edge_points(const Signature& signature, const Domain& domain, i64 most_bytes);

@@ -8,66 +8,41 @@
 namespace redtune {
 namespace {
 
-constexpr int kDoubleSteps = 24;
+constexpr int kDoubleMoves = 24;
 constexpr size_t kMostPredictions = 1 << 14;
+/// How many moves in every kernel at once are offered, beside the best.
+constexpr size_t kJointMoves = 6;
+/// The values of all the schedules that a large program gets for one proposal.
+constexpr i64 kValuesOfAProposal = 200'000;
 
-/// The choices next to the one taken; for a named option, all the others.
-std::vector<Choice> alternatives(const Decision& decision) {
-  const auto at =
-      std::ranges::lower_bound(decision.choices, decision.taken) - decision.choices.begin();
-  std::vector<Choice> near;
-  for (std::ptrdiff_t i = 0; i < std::ssize(decision.choices); ++i) {
-    const bool close = std::holds_alternative<std::string>(decision.taken) || std::abs(i - at) <= 2;
-    if (close && decision.choices[i] != decision.taken) near.push_back(decision.choices[i]);
-  }
-  return near;
+i64 value_count(const Schedule& schedule) {
+  i64 values = 0;
+  for (const Kernel& kernel : schedule.kernels) values += std::ssize(schedule.values_of(kernel));
+  return values;
 }
 
-i64 number(const Config& config, const std::string& name) { return std::get<i64>(config.at(name)); }
-
-/// Each step holds only the decisions that it changes.
-void add_steps(const Decision& decision, const Config& config, std::vector<Config>& steps) {
-  constexpr std::string_view kLanes = "tree_reduce_num";
-  const std::string& name = decision.name;
-  const std::string warps = std::string(kernel_prefix(name)) + "warp_num";
-  for (const Choice& choice : alternatives(decision)) {
-    steps.push_back({{name, choice}});
-    if (!name.ends_with(kLanes) || !config.contains(warps)) continue;
-    // More threads a row mean fewer rows a block, so also try the block that keeps its rows.
-    const i64 kept = number(config, warps) * std::get<i64>(choice) / number(config, name);
-    steps.push_back({{name, choice}, {warps, kept}});
-  }
+/// So many of `moves`, drawn at random, as one.
+Move combined(std::span<const Move> moves, int count, Random& random) {
+  Move all;
+  for (int i = 0; i < count; ++i) all.merge(Move(moves[pick(random, moves.size())]));
+  return all;
 }
 
-/// For each kernel, the step that gains most. Kernels hardly interact, so their gains add up.
-class BestSteps {
- public:
-  explicit BestSteps(double time_us) : time_us_(time_us) {}
+/// These reach what a large program's kernels would otherwise get from random draws.
+void add_combinations(std::vector<Move>& moves, Random& random) {
+  const size_t singles = moves.size();
+  for (int i = 0; i < 3 * kDoubleMoves; ++i)
+    moves.push_back(combined(std::span(moves).first(singles), 2 + i % 3, random));
+}
 
-  void offer(const Config& step, double time_us) {
-    const std::string& name = step.begin()->first;
-    if (time_us >= time_us_ || std::ranges::count(kStructuralDecisions, name) > 0) return;
-    auto& best = best_.try_emplace(std::string(kernel_prefix(name)), time_us, step).first->second;
-    if (time_us < best.first) best = {time_us, step};
-  }
-
-  size_t kernels() const { return best_.size(); }
-
-  Config together() const {
-    Config all;
-    for (const auto& [kernel, best] : best_) all.merge(Config(best.second));
-    return all;
-  }
-
- private:
-  double time_us_;  ///< Before any step.
-  std::map<std::string, std::pair<double, Config>> best_;
-};
+Config moved(const Config& config, Move move) {
+  move.insert(config.begin(), config.end());
+  return move;
+}
 
 }  // namespace
 
 Prediction predict_over_domain(const Model& model, Schedule schedule) {
-  constexpr double kCornersShare = 0.6;
   Prediction prediction = model.predict(schedule);
   const std::vector<Point> corners = inner_corners(*schedule.signature, schedule.domain);
   double sum = 0;
@@ -80,6 +55,30 @@ Prediction predict_over_domain(const Model& model, Schedule schedule) {
   return prediction;
 }
 
+SpaceConfigs::SpaceConfigs(Space& space, OrderConstraint order, Model model)
+    : space_(space), order_(std::move(order)), model_(std::move(model)) {
+  constexpr size_t kMostKernels = 6;
+  constexpr i64 kMostValues = 300;
+  const Schedule usual = space.usual().schedule;
+  values_ = value_count(usual);
+  is_large_ = usual.kernels.size() > kMostKernels || values_ > kMostValues;
+}
+
+void SpaceConfigs::stop_at(std::chrono::steady_clock::time_point time) {
+  stop_ = time;
+  builds_ = 0;
+}
+
+bool SpaceConfigs::has_stopped() const {
+  return (is_large_ && builds_ * values_ > kValuesOfAProposal) ||
+         std::chrono::steady_clock::now() >= stop_;
+}
+
+std::optional<Candidate> SpaceConfigs::build(const Policy& policy) {
+  ++builds_;
+  return order_.build(space_, policy);
+}
+
 Proposal SpaceConfigs::propose(Candidate candidate) {
   if (predictions_.size() == kMostPredictions) predictions_.clear();
   const auto [known, fresh] = predictions_.try_emplace(fingerprint(candidate.config));
@@ -88,7 +87,7 @@ Proposal SpaceConfigs::propose(Candidate candidate) {
 }
 
 std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
-  std::optional<Candidate> candidate = order_.build(space_, policy);
+  std::optional<Candidate> candidate = build(policy);
   if (!candidate) return std::nullopt;
   return propose(*std::move(candidate));
 }
@@ -96,8 +95,8 @@ std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
 std::optional<Proposal> SpaceConfigs::draw(Random& random) {
   if (has_stopped()) return std::nullopt;
   return follow([&](const Decision& decision) {
-    return is_minor(decision.name) ? decision.taken
-                                   : decision.choices[pick(random, decision.choices.size())];
+    const bool stays = is_large_ ? !is_structural(decision.name) : is_minor(decision.name);
+    return stays ? decision.taken : decision.choices[pick(random, decision.choices.size())];
   });
 }
 
@@ -106,30 +105,79 @@ std::optional<Proposal> SpaceConfigs::nearest(const Config& config) {
   return follow(nearest_to(config));
 }
 
+void SpaceConfigs::probe(const Config& config, const PartTimes& before,
+                         std::span<const Move* const> moves, RankedMoves& ranked) {
+  if (has_stopped()) return;
+  Move all;
+  for (const Move* move : moves) all.merge(Move(*move));
+  if (const std::optional<Candidate> child = build(nearest_to(moved(config, all)))) {
+    PartTimes after = predict_parts(model_, child->schedule);
+    for (const Move* move : moves) {
+      const auto part = before.find(part_of(move->begin()->first));
+      if (part != before.end()) ranked.offer(*move, part->second - after[part->first]);
+    }
+  } else if (moves.size() > 1) {
+    probe(config, before, moves.first(moves.size() / 2), ranked);
+    probe(config, before, moves.subspan(moves.size() / 2), ranked);
+  }
+}
+
+RankedMoves SpaceConfigs::rank_side_by_side(const Candidate& parent, const std::vector<Move>& moves,
+                                            Random& random) {
+  std::map<std::string_view, std::vector<Move>> by_kernel;
+  for (const Move& move : moves) {
+    if (const std::string& name = move.begin()->first; !is_structural(name))
+      by_kernel[kernel_prefix(name)].push_back(move);
+  }
+  std::map<std::string_view, size_t> counts;
+  std::map<size_t, std::vector<const Move*>> rounds;
+  for (auto& [kernel, own] : by_kernel) {
+    if (!is_minor(kernel)) add_combinations(own, random);
+    for (const Move& move : own) rounds[counts[part_of(kernel)]++].push_back(&move);
+  }
+  const PartTimes before = predict_parts(model_, parent.schedule);
+  RankedMoves ranked;
+  for (const auto& [number, round] : rounds) probe(parent.config, before, round, ranked);
+  return ranked;
+}
+
+Proposal SpaceConfigs::take_one_by_one(Proposal best, const std::vector<Move>& moves) {
+  for (const Move& move : moves) {
+    std::optional<Proposal> next = nearest(moved(best.config, move));
+    if (next && next->prediction.time_us < best.prediction.time_us) best = *std::move(next);
+  }
+  return best;
+}
+
 std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& random) {
-  std::optional<Candidate> parent = order_.build(space_, exactly(config));
+  if (has_stopped()) return {};
+  std::optional<Candidate> parent = build(exactly(config));
   if (!parent) return {};
-  std::vector<Config> steps;
+  std::vector<Move> moves;
   for (const Decision& decision : parent->decisions) {
-    if (!order_.decisions().contains(decision.name)) add_steps(decision, config, steps);
+    if (!order_.decisions().contains(decision.name)) add_moves(decision, config, moves);
   }
 
   std::vector<Proposal> found;
-  const auto take = [&](Config changes) {
-    changes.insert(config.begin(), config.end());
-    std::optional<Proposal> proposal = nearest(changes);
+  const auto keep = [&](std::optional<Proposal> proposal) {
     return proposal ? &found.emplace_back(*std::move(proposal)) : nullptr;
   };
-  BestSteps best(propose(*std::move(parent)).prediction.time_us);
-  for (const Config& step : steps) {
-    if (const Proposal* child = take(step)) best.offer(step, child->prediction.time_us);
+  const auto take = [&](const Move& move) { return keep(nearest(moved(config, move))); };
+  const bool has_parts = is_large_ || !separate_parts(parent->schedule).empty();
+  RankedMoves ranked = is_large_ ? rank_side_by_side(*parent, moves, random) : RankedMoves();
+  const Proposal before = propose(*std::move(parent));
+  for (const Move& move : moves) {
+    const bool structural = is_structural(move.begin()->first);
+    const Proposal* child = structural || !is_large_ ? take(move) : nullptr;
+    if (child != nullptr && !structural)
+      ranked.offer(move, before.prediction.time_us - child->prediction.time_us);
   }
-  if (best.kernels() > 1) take(best.together());
-  for (int i = 0; i < kDoubleSteps && !steps.empty(); ++i) {
-    Config both = steps[pick(random, steps.size())];
-    both.merge(Config(steps[pick(random, steps.size())]));
-    take(both);
-  }
+  // This one is built even past the limits, or the ranking would have been for nothing.
+  if (is_large_ || ranked.kernels() > 1) keep(follow(nearest_to(moved(config, ranked.best()))));
+  if (is_large_) keep(take_one_by_one(before, ranked.gaining()));
+  for (size_t rank = 0; has_parts && rank < kJointMoves; ++rank) take(ranked.of_rank(rank));
+  for (int i = 0; i < kDoubleMoves && !is_large_ && !moves.empty(); ++i)
+    take(combined(moves, 2, random));
   return found;
 }
 

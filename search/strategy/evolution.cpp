@@ -7,6 +7,8 @@ namespace {
 
 /// For so many initial draws, the pool evolves one generation under the model alone.
 constexpr int kDrawsForAGeneration = 50;
+/// A large program draws only its structure, and so needs one draw for this many.
+constexpr int kDrawsForAStructure = 25;
 /// Each round mutates this many of the fastest configs that have not been mutated yet.
 constexpr size_t kParents = 2;
 /// Each round also makes `kCrossings` children of pairs among the `kMates` fastest.
@@ -19,16 +21,6 @@ constexpr size_t kMostDropped = 10 * kLargestPool;
 constexpr size_t kRandomPickEvery = 6;
 /// The weight of a prediction's uncertainty when picking: a lower confidence bound.
 constexpr double kDaring = 1;
-
-/// The named options of a config. Schedules of different families are far apart in every way.
-std::string family_of(const Config& config) {
-  std::string family;
-  for (const auto& [name, choice] : config) {
-    const auto* option = std::get_if<std::string>(&choice);
-    if (option != nullptr && *option != "no" && !is_minor(name)) family += name + *option;
-  }
-  return family;
-}
 
 /// The best of each family in a ranked pool, in the same order.
 std::vector<Observation> family_leaders(std::vector<Observation> pool) {
@@ -59,6 +51,11 @@ void Evolution::add(std::optional<Proposal> proposal) {
     pool_.emplace(std::move(proposal->config), proposal->prediction);
 }
 
+void Evolution::draw(int count) {
+  if (source_.is_large()) count /= kDrawsForAStructure;
+  for (int i = 0; i < count; ++i) add(source_.draw(random_));
+}
+
 void Evolution::mutate(const Config& parent) {
   if (!mutated_.insert(fingerprint(parent)).second) return;
   for (Proposal& child : source_.neighbours(parent, random_)) add(std::move(child));
@@ -73,11 +70,12 @@ std::vector<Observation> Evolution::ranked_pool() const {
 
 void Evolution::evolve_unmeasured() {
   add(source_.nearest({}));
-  for (int i = 0; i < settings_.draws; ++i) add(source_.draw(random_));
+  draw(settings_.draws);
   // Early generations carry several families, so that none is judged by a poor draw.
   for (int left = settings_.draws / kDrawsForAGeneration; left > 0; --left) {
     const std::vector<Observation> leaders = family_leaders(ranked_pool());
-    for (size_t i = 0; i < std::min<size_t>(left, leaders.size()); ++i) mutate(*leaders[i].config);
+    const size_t families = std::min<size_t>(source_.is_large() ? 1 : left, leaders.size());
+    for (size_t i = 0; i < families; ++i) mutate(*leaders[i].config);
   }
 }
 
@@ -129,8 +127,7 @@ std::vector<Proposal> Evolution::propose(std::span<const Observation> tried, siz
   // Forgetting the configs that fell out of the pool bounds memory, and lets them enter again.
   if (seen_.size() > taken_.size() + kMostDropped) seen_ = taken_;
   breed(tried);
-  const int draws = pool_.size() < count ? settings_.draws : first ? 0 : settings_.draws / 20;
-  for (int i = 0; i < draws; ++i) add(source_.draw(random_));
+  draw(pool_.size() < count ? settings_.draws : first ? 0 : settings_.draws / 20);
 
   std::vector<Proposal> picks;
   const size_t at_random =

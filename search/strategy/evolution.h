@@ -18,6 +18,7 @@ class Evolution final : public Strategy {
 
  private:
   void add(std::optional<Proposal> proposal);
+  void draw(int count);
   void mutate(const Config& parent);
   void evolve_unmeasured();
   void breed(std::span<const Observation> tried);

@@ -44,21 +44,10 @@ std::unique_ptr<Strategy> make_strategy(ConfigSource& source, const StrategySett
   return std::make_unique<Blind>(source, settings);
 }
 
-bool is_quick_to_search(const Schedule& schedule) {
-  // A search builds hundreds of schedules, and more of them the more kernels there are.
-  constexpr size_t kMostKernels = 6;
-  constexpr size_t kMostValues = 300;
-  size_t values = 0;
-  for (const Kernel& kernel : schedule.kernels) values += schedule.values_of(kernel).size();
-  return schedule.kernels.size() <= kMostKernels && values <= kMostValues;
-}
-
 Config first_pick(Space& space, const Model& model) {
-  const Candidate usual = space.usual();
-  if (!is_quick_to_search(usual.schedule)) return usual.config;
   SpaceConfigs source(space, {}, model);
   const std::vector<Proposal> picks = Evolution(source, {}).propose({}, 1);
-  return picks.empty() ? usual.config : picks.front().config;
+  return picks.empty() ? space.usual().config : picks.front().config;
 }
 
 }  // namespace redtune

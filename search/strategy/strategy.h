@@ -31,11 +31,7 @@ struct StrategySettings {
 /// The source must outlive it. Evolution's first proposal is the model's own best pick.
 std::unique_ptr<Strategy> make_strategy(ConfigSource& source, const StrategySettings& settings);
 
-/// False for more than 6 kernels or 300 values, where a search under the model takes too long.
-bool is_quick_to_search(const Schedule& schedule);
-
-/// The schedule that the model expects to be fastest, or if that is not quick to find, the rules'
-/// defaults.
+/// The schedule that the model expects to be fastest.
 Config first_pick(Space& space, const Model& model);
 
 }  // namespace redtune

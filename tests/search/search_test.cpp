@@ -1,6 +1,7 @@
 #include <set>
 
 #include "rules/presets/cinn.h"
+#include "search/buckets/points.h"
 #include "search/budget.h"
 #include "search/domain_search.h"
 #include "search/strategy/expected_gain.h"
@@ -57,7 +58,7 @@ TEST(SpaceConfigs, BuildNothingOnceTheirTimeIsUp) {
   EXPECT_THAT(make_strategy(source, {.draws = 20})->propose({}, 4), testing::SizeIs(4));
 }
 
-TEST(SpaceConfigs, ImproveEveryKernelInOneStep) {
+TEST(SpaceConfigs, ImproveEveryKernelInOneMove) {
   const Workload w = workload("a: f32[4096, 4096]; b: f32[3000, 2048]; c: f32[8000, 1024]",
                               "y = sum(a, axis=1); z = max(b, axis=1); v = min(c, axis=1)",
                               R"("outputs": ["y", "z", "v"])");
@@ -77,6 +78,63 @@ TEST(SpaceConfigs, ImproveEveryKernelInOneStep) {
     if (!best.contains(name) || best.at(name) != choice) changed.insert(kernel_prefix(name));
   }
   EXPECT_THAT(changed, ElementsAre("", "k1.", "k2."));
+}
+
+TEST(FirstPick, ImprovesEveryPartOfALargeProgram) {
+  std::string program = "a = x";
+  for (int i = 0; i < 8; ++i) program += fmt::format("; a = a - mean(a, {}, keepdims=True)", i % 2);
+  const Workload w = workload("x: bf16[4096, 2048]", program + "; y = bf16(a)");
+  Space space = space_of(w);
+  ASSERT_TRUE(SpaceConfigs(space, {}, {}).is_large());
+  const Schedule picked = space.build(exactly(first_pick(space, Model::shipped()))).schedule;
+  const PartTimes usual = predict_parts(Model::shipped(), space.usual().schedule);
+  ASSERT_GT(usual.size(), 6);
+  for (const auto& [part, time_us] : predict_parts(Model::shipped(), picked))
+    EXPECT_LT(time_us, usual.at(part)) << part;
+}
+
+TEST(Parts, HoldTheKernelsThatWereSplitOffThemUnlessLaunchesAreShared) {
+  const Workload w = workload("a: f32[65536, 64]; b: f32[512, 512]",
+                              "y = sum(a, axis=0); z = max(b, axis=1)", R"("outputs": ["y", "z"])");
+  Space space = space_of(w);
+  const auto parts_with = [&](const char* combine, const char* shares) {
+    const Config config = {{"grid_combine", combine},
+                           {"k1.share_launch", shares},
+                           {"warp_num", 8},
+                           {"k0b.warp_num", 8},
+                           {"k1.warp_num", 8}};
+    return separate_parts(space.build(preferring(config)).schedule);
+  };
+  using testing::FieldsAre;
+  EXPECT_THAT(parts_with("second_kernel", "no"),
+              ElementsAre(FieldsAre("k0", 2), FieldsAre("k1", 1)));
+  EXPECT_THAT(parts_with("second_kernel", "yes"), testing::IsEmpty());
+}
+
+TEST(FastestParts, ComeTogetherFromTrialsOfOneStructure) {
+  const auto config = [](const char* fuse, i64 first, i64 second) {
+    return Config{{"fuse", fuse}, {"k0b.warp_num", first}, {"k1.warp_num", second}};
+  };
+  const std::vector<Part> parts = {{"k0", 2}, {"k1", 1}};
+  FastestParts fastest;
+  fastest.offer(config("rows", 1, 1), parts, std::vector{10.0, 10.0});
+  fastest.offer(config("rows", 2, 2), parts, std::vector{8.0, 30.0});
+  fastest.offer(config("rows", 4, 4), parts, std::vector{30.0, 9.5});
+  fastest.offer(config("all", 8, 8), parts, std::vector{1.0, 1.0});
+  EXPECT_EQ(fastest.improve(config("rows", 1, 1), 0.1), config("rows", 2, 4));
+  EXPECT_EQ(fastest.improve(config("rows", 1, 1), 1), config("rows", 2, 1));
+}
+
+TEST(DistantEnds, AreThoseOfWideBucketsAlone) {
+  const Workload w =
+      workload("x: f32[M, 1024]", "y = sum(x, axis=0)", R"("dims": {"M": [1, 16384]})");
+  const auto ends = [&](Range rows, i64 typical, i64 most_bytes) {
+    return distant_ends(w.signature, {{rows}, {1}, false, {typical}}, most_bytes);
+  };
+  EXPECT_THAT(ends({129, 16384}, 1850, kMaxI64),
+              ElementsAre(ElementsAre(testing::Lt(300)), ElementsAre(testing::Gt(10000))));
+  EXPECT_THAT(ends({129, 16384}, 1850, 1 << 24), testing::IsEmpty());
+  EXPECT_THAT(ends({1025, 2048}, 1500, kMaxI64), testing::IsEmpty());
 }
 
 TEST(Budget, OnlyTheDefaultStretchesAndEachNamesTheFlagsThatWouldDo) {

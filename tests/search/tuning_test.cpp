@@ -103,6 +103,46 @@ TEST_P(Tuning, AScanAlsoStartsFromTheEstimatesPick) {
   EXPECT_EQ(search.trials(), trials);
 }
 
+TEST_P(Tuning, TimesEachPartByItselfAndLeavesTheWorkspaceFit) {
+  const Workload w = workload("a: f32[64, 8]; b: f32[4, 64]",
+                              "y = sum(a, axis=0); z = max(b, axis=1)", R"("outputs": ["y", "z"])");
+  CompilePool compilers(redtune_program(), GetParam());
+  MeasureClient client({redtune_program(), 0, target()}, compilers);
+  TrialRunner runner(w, {client.target(), compilers, &client, database, progress});
+  Space space(w, client.target(), Domain::tuned(w.signature));
+  const Candidate candidate = space.build(preferring({{"k1.share_launch", "no"}}));
+  const Build build = runner.builder().generate(candidate);
+  const auto parts_us = [&](double hopeless_us) {
+    const auto screened = runner.screen(build, runner.builder().compile_apart(build),
+                                        separate_parts(candidate.schedule), 0, hopeless_us);
+    EXPECT_EQ(screened.trial.status, TrialStatus::Ok);
+    return screened.parts_us;
+  };
+  EXPECT_THAT(parts_us(1e9), ElementsAre(testing::Gt(0), testing::Gt(0)));
+  EXPECT_THAT(parts_us(1e-3), testing::IsEmpty());
+}
+
+TEST_P(Tuning, AWideBucketsFinalistsAreRankedByTheirTimesAtItsEnds) {
+  const Workload w = workload("x: f32[M, 8]", "y = sum(x, axis=0)", R"("dims": {"M": [1, 512]})");
+  CompilePool compilers(redtune_program(), GetParam());
+  MeasureClient client({redtune_program(), 0, target()}, compilers);
+  TrialRunner runner(w, {client.target(), compilers, &client, database, progress});
+  DomainSearch search(w, runner, {{{1, 512}}, {1}, false, {32}}, {});
+  search.begin({});
+  ASSERT_EQ(search.trials(), 2);
+  const auto ratio = [&] {
+    const auto [low, high] =
+        std::minmax({search.ranking().at(0)->to_domain, search.ranking().at(1)->to_domain});
+    return high / low;
+  };
+  const double predicted = ratio();
+  search.race(2, {});
+  EXPECT_EQ(ratio(), predicted);
+  search.race(2, {}, {{2}, {500}});
+  EXPECT_NE(ratio(), predicted);
+  EXPECT_LE(search.ranking().at(0)->score(), search.ranking().at(1)->score());
+}
+
 TEST_P(Tuning, MisalignedPointersGetAKernelThatOlderReadersPassOver) {
   const Workload w = parse_workload("w", R"j({
       "dims": {"LD": [8192, 16384], "STEP": [1, 1]},
