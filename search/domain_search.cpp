@@ -1,14 +1,12 @@
 #include "search/domain_search.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <set>
 
 #include "ir/stored/json.h"
 #include "rules/presets/cinn.h"
 #include "search/strategy/expected_gain.h"
-#include "search/summary.h"
 #include "support/hash.h"
 
 namespace redtune {
@@ -18,8 +16,6 @@ namespace {
 constexpr double kHopeless = 1.3;
 /// Within this factor of the floor, little is left to gain.
 constexpr double kAtTheFloor = 1.01;
-/// Times within this factor of each other cannot be told apart.
-constexpr double kTie = 1.005;
 constexpr std::chrono::microseconds kPoll(200);
 /// What one proposal may take even past the deadline. Ordinary programs need a fraction of it, and
 /// so get the model's pick under any budget.
@@ -34,12 +30,6 @@ constexpr i64 kPatienceWhenUnbeaten = 8;  ///< Close, and nothing has beaten a b
 constexpr i64 kPatienceWhenClose = 12;
 /// That of `--budget 8`. With n times as much, the three above are n times as long.
 constexpr i64 kUsualPatience = 64;
-
-std::vector<const Build*> builds_of(const std::vector<Attempt*>& attempts) {
-  std::vector<const Build*> builds;
-  for (const Attempt* attempt : attempts) builds.push_back(attempt->build.get());
-  return builds;
-}
 
 }  // namespace
 
@@ -282,64 +272,14 @@ void DomainSearch::run(Allowance allowance) {
   screen_until(0);
 }
 
-std::vector<Attempt*> DomainSearch::finalists(size_t count, size_t other_families,
-                                              const std::optional<Config>& incumbent) {
-  constexpr double kWithinReach = 1.2;
-  const std::vector<const Attempt*> ranked = ranking();
-  std::set<const Attempt*> chosen;
-  std::set<std::string> families;
-  for (size_t i = 0; i < ranked.size(); ++i) {
-    const Config& config = ranked[i]->build->config;
-    const bool leads_family = families.insert(family_of(config)).second;
-    if (i < count || config == incumbent ||
-        (leads_family && chosen.size() < count + other_families &&
-         ranked[i]->score() <= kWithinReach * ranked.front()->score()))
-      chosen.insert(ranked[i]);
-  }
-  std::vector<Attempt*> field;
-  for (Attempt& attempt : attempts_) {
-    if (chosen.contains(&attempt)) field.push_back(&attempt);
-  }
-  return field;
-}
-
-void DomainSearch::weigh_by_times_at(const std::vector<Point>& ends,
-                                     const std::vector<Attempt*>& field) {
-  std::vector<GeometricMean> growth(field.size());
-  for (const Point& point : ends) {
-    const std::vector<double> times = runner_.time_at(builds_of(field), point);
-    if (times.empty()) return;
-    for (size_t i = 0; i < field.size(); ++i)
-      growth[i].add(times[i] / field[i]->time_us.value_or(times[i]));
-  }
-  const auto factor = [&](size_t i) {
-    return std::pow(growth[i].value().value_or(1), kCornersShare);
-  };
-  // The leader keeps its score, so that all stay comparable with those that were not timed there.
-  const size_t leader = std::ranges::min_element(field, {}, &Attempt::score) - field.begin();
-  const double scale = field[leader]->to_domain / factor(leader);
-  for (size_t i = 0; i < field.size(); ++i) field[i]->to_domain = scale * factor(i);
-}
-
-void DomainSearch::race(size_t count, const std::optional<Config>& incumbent,
-                        const std::vector<Point>& ends) {
-  constexpr size_t kOtherFamilies = 2;
+void DomainSearch::race(const Race& rules) {
   if (runner_.basis() == Basis::Predicted) return;
-  const std::vector<Attempt*> field =
-      finalists(count, ends.empty() ? 0 : kOtherFamilies, incumbent);
-  if (field.empty()) return;
-  const std::vector<double> times = runner_.race(builds_of(field));
-  for (size_t i = 0; i < field.size(); ++i) {
-    if (!times.empty()) field[i]->time_us = times[i];
-    // One that passed before has failed now, so its results are not to be trusted.
-    else if (!runner_.passes(*field[i]->build, domain().typical))
-      field[i]->time_us.reset();
+  std::vector<Attempt*> ranked;
+  for (Attempt& attempt : attempts_) {
+    if (counts(attempt)) ranked.push_back(&attempt);
   }
-  if (times.empty()) return;
-  if (!ends.empty()) weigh_by_times_at(ends, field);
-  winner_ = *std::ranges::min_element(field, {}, [&](const Attempt* attempt) {
-    return attempt->score() / (attempt->build->config == incumbent ? kTie : 1);
-  });
+  std::ranges::stable_sort(ranked, {}, &Attempt::score);
+  if (const Attempt* winner = run_race(rules, ranked, runner_)) winner_ = winner;
 }
 
 void DomainSearch::hold_to(const OrderConstraint& order) {

@@ -7,25 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "search/race.h"
 #include "search/strategy/strategy.h"
 #include "search/trial_runner.h"
 
 namespace redtune {
-
-/// A candidate that a search has tried, or is compiling.
-struct Attempt {
-  std::unique_ptr<Build> build;        ///< Null once the attempt has fallen out of the running.
-  std::string order;                   ///< Its order of summation.
-  Prediction prediction;               ///< Its predicted time over the whole domain.
-  double to_domain = 1;                ///< `prediction` over that at the typical point.
-  std::optional<double> time_us = {};  ///< At the typical point. Nothing if it failed.
-  std::vector<Part> parts = {};        ///< Those that can be timed by themselves.
-
-  /// What attempts are ranked by: the time, carried over to the whole domain by the model.
-  double score() const {
-    return time_us ? *time_us * to_domain : std::numeric_limits<double>::max();
-  }
-};
 
 /// What other members of a family found on similar inputs.
 struct Precedent {
@@ -65,10 +51,7 @@ class DomainSearch {
   /// Tries the nearest schedule to each.
   void try_like(const std::vector<Config>& configs);
   void run(Allowance allowance);
-  /// Times the best few again, side by side. `incumbent` keeps the lead on a tie. Given the `ends`
-  /// of a wide domain, other families take part, and their times there replace the model's.
-  void race(size_t count, const std::optional<Config>& incumbent,
-            const std::vector<Point>& ends = {});
+  void race(const Race& rules);
 
   /// From now on only schedules that sum in this order count.
   void hold_to(const OrderConstraint& order);
@@ -95,9 +78,6 @@ class DomainSearch {
   /// Frees the code of all but the best attempts, so that a long search needs no more memory.
   void retire_the_slowest();
   std::vector<Candidate> propose(std::span<const Observation> tried, size_t count);
-  std::vector<Attempt*> finalists(size_t count, size_t other_families,
-                                  const std::optional<Config>& incumbent);
-  void weigh_by_times_at(const std::vector<Point>& ends, const std::vector<Attempt*>& field);
   bool counts(const Attempt& attempt) const;
   /// Those in flight count too.
   i64 trials_since_gain() const;

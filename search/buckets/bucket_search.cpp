@@ -110,11 +110,12 @@ void BucketSearch::refine(Allowance allowance) {
     task.search.run(own);
     const std::optional<Config> incumbent = warm_start_.incumbent(task.search.domain().typical);
     if (!incumbent && task.search.is_level()) return;
-    const Signature& signature = task.search.space().workload().signature;
-    task.search.race(tasks_.size() == 1 ? 8 : 3, incumbent,
-                     Clock::now() < allowance.deadline
-                         ? distant_ends(signature, task.search.domain(), most_bytes_)
-                         : std::vector<Point>());
+    Race race{.finalists = tasks_.size() == 1 ? 8U : 3U, .incumbent = incumbent};
+    if (Clock::now() < allowance.deadline) {
+      race.ends =
+          distant_ends(task.search.space().workload().signature, task.search.domain(), most_bytes_);
+    }
+    task.search.race(race);
   });
 }
 

@@ -136,9 +136,9 @@ TEST_P(Tuning, AWideBucketsFinalistsAreRankedByTheirTimesAtItsEnds) {
     return high / low;
   };
   const double predicted = ratio();
-  search.race(2, {});
+  search.race({.finalists = 2});
   EXPECT_EQ(ratio(), predicted);
-  search.race(2, {}, {{2}, {500}});
+  search.race({.finalists = 2, .ends = {{2}, {500}}});
   EXPECT_NE(ratio(), predicted);
   EXPECT_LE(search.ranking().at(0)->score(), search.ranking().at(1)->score());
 }
