@@ -37,8 +37,7 @@ class CombineWriter {
   /// Each sweep has counters of its own, since some blocks may still be leaving the last barrier.
   void operator()(combine::Grid /*how*/) const {
     code_.line("combine_grid<{}>({}, {}, {} + {} * gridDim.x, {});", team(), operands(),
-               partials(kernel_.kept.grid * kernel_.swept.grid), kCounters, step_.sweep,
-               context_.blocks_per_row());
+               partials(kernel_.blocks()), kCounters, step_.sweep, context_.blocks_per_row());
   }
 
  private:

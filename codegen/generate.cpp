@@ -12,20 +12,18 @@
 namespace redtune {
 namespace {
 
-Expr blocks_of(const Kernel& kernel) { return kernel.kept.grid * kernel.swept.grid; }
-
 void add_own_launch(const Schedule& schedule, const Kernel& kernel, Module& module) {
   KernelText text = write_kernel(schedule, kernel, module, Company::None);
   Launch launch{kernel.name, kernel.kept.grid, kernel.swept.grid,
                 static_cast<int>(kernel.threads())};
   if (holds<scans::LookBack>(kernel.scans)) {
-    launch.grid_x = blocks_of(kernel);
+    launch.grid_x = kernel.blocks();
     launch.grid_y = 1;
   }
   if (holds<combine::Cluster>(kernel.combine))
     launch.cluster = static_cast<int>(kernel.swept.grid.constant_term());
   if (holds<combine::Grid>(kernel.combine))
-    launch.cooperating_blocks = schedule.domain.highest(blocks_of(kernel));
+    launch.cooperating_blocks = schedule.domain.highest(kernel.blocks());
   launch.shared_bytes = text.shared_bytes;
   launch.max_shared_bytes = schedule.domain.highest(text.shared_bytes);
   module.add_kernel(std::move(launch), kernel.blocks_per_sm, std::move(text.body));
@@ -33,12 +31,12 @@ void add_own_launch(const Schedule& schedule, const Kernel& kernel, Module& modu
 
 void add_shared_launch(const Schedule& schedule, std::span<const Kernel> kernels, Module& module) {
   Launch launch{kernels[0].name, 0, 1, static_cast<int>(kernels[0].threads())};
-  for (const Kernel& kernel : kernels) launch.grid_x = launch.grid_x + blocks_of(kernel);
+  for (const Kernel& kernel : kernels) launch.grid_x = launch.grid_x + kernel.blocks();
   module.include(Extra::SharedLaunch);
   Code code;
   code.line("Dealer dealer{{u32({})}};", module.spell(launch.grid_x));
   for (const Kernel& kernel : kernels) {
-    const auto dealt = code.when(fmt::format("dealer.deals({})", module.spell(blocks_of(kernel))));
+    const auto dealt = code.when(fmt::format("dealer.deals({})", module.spell(kernel.blocks())));
     write_place(kernel, "dealer.block", module, code);
     const KernelText text = write_kernel(schedule, kernel, module, Company::Dealt);
     code.append(text.body);

@@ -42,7 +42,7 @@ Earlier earlier_tiles(KernelContext& context, ValueId scan) {
 }  // namespace
 
 void write_turn(KernelContext& context, const scans::LookBack& tree) {
-  context.module.must_hold(context.kernel.kept.grid * context.kernel.swept.grid);
+  context.module.must_hold(context.kernel.blocks());
   context.code.line("const Index turn = take_turn({}, shared_at<u32>({}));",
                     context.module.name_of(tree.slots), context.shared.ticket);
   write_place(context.kernel, "turn", context.module, context.code);

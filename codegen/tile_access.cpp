@@ -207,8 +207,7 @@ VectorStore::VectorStore(KernelContext& context, const Store& store, const TileS
       name_(fmt::format("to{}_{}", part > 0 ? std::to_string(part) : "",
                         context.module.name_of(store.buffer))) {
   const Value& value = context.schedule.values[value_];
-  const bool narrows = value.kind == Value::Kind::Compute && value.op == Op::Cast &&
-                       is_narrow(value.type) &&
+  const bool narrows = value.computes(Op::Cast) && is_narrow(value.type) &&
                        value.type == context.schedule.buffers[store.buffer].type;
   if (narrows && context.schedule.values[value.operands[0]].type == DType::F32)
     value_ = value.operands[0];

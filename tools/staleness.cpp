@@ -11,14 +11,14 @@ namespace {
 /// Version 2 mended subnormal exponentials, variances, the means of integers, which now pass
 /// through `f64`, and the order of the two zeros where no instruction gives it.
 bool changed_in_version_2(const Value& value, const Target& target) {
-  const auto is_op = [&](Op op) { return value.kind == Value::Kind::Compute && value.op == op; };
   const auto is_reducer = [&](Reducer reducer) {
     return value.kind == Value::Kind::Reduce && value.reducer == reducer;
   };
-  const bool orders = is_op(Op::Maximum) || is_op(Op::Minimum) || is_reducer(Reducer::Max) ||
-                      is_reducer(Reducer::Min);
-  if (value.type == DType::F64) return orders || is_op(Op::Div) || is_reducer(Reducer::Moments);
-  return value.type == DType::F32 && (is_op(Op::Exp) || is_op(Op::Exp2) ||
+  const bool orders = value.computes(Op::Maximum) || value.computes(Op::Minimum) ||
+                      is_reducer(Reducer::Max) || is_reducer(Reducer::Min);
+  if (value.type == DType::F64)
+    return orders || value.computes(Op::Div) || is_reducer(Reducer::Moments);
+  return value.type == DType::F32 && (value.computes(Op::Exp) || value.computes(Op::Exp2) ||
                                       is_reducer(Reducer::Moments) || (orders && target.arch < 80));
 }
 

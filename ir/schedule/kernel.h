@@ -294,6 +294,7 @@ struct Kernel {
   Sharing sharing = {};
   Role role = Role::Stage;
 
+  Expr blocks() const { return kept.grid * swept.grid; }
   i64 threads() const { return kept.threads * swept.threads; }
   i64 launched_threads() const {
     const auto* following = std::get_if<sharing::Following>(&sharing);

@@ -54,6 +54,7 @@ struct Value {
     return operands.size() > 2 ? std::optional(operands[2]) : std::nullopt;
   }
 
+  bool computes(Op that) const { return kind == Kind::Compute && op == that; }
   friend auto operator<=>(const Value&, const Value&) = default;
 };
 

@@ -18,6 +18,7 @@ TaskCode reference_sources() {
 #include "embedded/tasks.h.inc"
 #include "embedded/range_tasks.h.inc"
 #include "embedded/chain_task.h.inc"
+#include "embedded/timing_tasks.h.inc"
       ;
   // clang-format on
   TaskCode sources;

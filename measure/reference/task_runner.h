@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "measure/reference/chain_task.h"
 #include "measure/reference/range_tasks.h"
+#include "measure/reference/timing_tasks.h"
 
 namespace redtune {
 

@@ -51,7 +51,7 @@ void look_back(Schedule& schedule, size_t k, Chooser& choose) {
     const i64 words = kernel.kept.span() * size_of(schedule.values[id].type) / 4;
     per_block = std::max(per_block, round_up(words, kSlotsInSector));
   }
-  const Expr blocks = kernel.kept.grid * kernel.swept.grid;
+  const Expr blocks = kernel.blocks();
   const BufferId slots =
       schedule.new_buffer(DType::I64, {blocks * (per_block * std::ssize(all)) + kSlotsInSector});
   kernel.scans = scans::LookBack{slots, per_block, radix};

@@ -43,9 +43,7 @@ class CountFinder {
 
  private:
   ValueId operand(ValueId id, size_t which = 0) const { return values_[id].operands[which]; }
-  bool is(ValueId id, Op op) const {
-    return values_[id].kind == Value::Kind::Compute && values_[id].op == op;
-  }
+  bool is(ValueId id, Op op) const { return values_[id].computes(op); }
   bool sums(ValueId id, Level level) const {
     return values_[id].reducer == Reducer::Sum && values_[id].level == level;
   }

@@ -88,9 +88,8 @@ class RunCutter {
     const Run piece =
         sweep_run(schedule_, kernel, start, math_.distance(start, stop), usual, piece_);
     Rewriter in_piece(schedule_, axes, [&](const Value& value) {
-      return value.kind == Value::Kind::Compute && value.op == Op::InRun
-                 ? std::optional(in_run(schedule_, value.operands[0], piece))
-                 : std::nullopt;
+      return value.computes(Op::InRun) ? std::optional(in_run(schedule_, value.operands[0], piece))
+                                       : std::nullopt;
     });
     in_piece.replace(run_.position, piece.position);
     kernel.stores = in_piece.stores(kernel.stores);

@@ -30,9 +30,6 @@ class RunningMaximum {
   }
 
  private:
-  static bool is(const Value& value, Op op) {
-    return value.kind == Kind::Compute && value.op == op;
-  }
   static bool is(const Value& value, Reducer reducer) {
     return value.kind == Kind::Reduce && value.reducer == reducer && value.level == Level::Row;
   }
@@ -40,13 +37,13 @@ class RunningMaximum {
 
   /// What a reduction takes, without the mark of its run.
   ValueId term_of(const Value& reduction) const {
-    return (is(first(reduction), Op::InRun) ? first(reduction) : reduction).operands[0];
+    return (first(reduction).computes(Op::InRun) ? first(reduction) : reduction).operands[0];
   }
 
   std::optional<ValueId> shifted_operand(const Value& sum) const {
     if (!is(sum, Reducer::Sum)) return std::nullopt;
     const Value& term = values_[term_of(sum)];
-    if (!is(term, Op::Exp) || !is(first(term), Op::Sub)) return std::nullopt;
+    if (!term.computes(Op::Exp) || !first(term).computes(Op::Sub)) return std::nullopt;
     const Value& shift = values_[first(term).operands[1]];
     const bool by_maximum = shift.kind == Kind::Field && shift.field == 0 &&
                             (is(first(shift), Reducer::Max) || is(first(shift), Reducer::ExpSum));

@@ -24,7 +24,7 @@ class ReducerWriter {
     ValueId total = schedule_.constant(type_, 0);
     for (const ValueId id : terms) {
       const Value& term = schedule_.values[id];
-      const bool fuses = term.kind == Value::Kind::Compute && term.op == Op::Mul && is_float(type_);
+      const bool fuses = term.computes(Op::Mul) && is_float(type_);
       total = fuses ? compute(Op::Fma, {term.operands[0], term.operands[1], total})
                     : compute(Op::Add, {total, id});
     }

@@ -22,8 +22,7 @@ struct Spreading {
 /// The kept axis of whose places `id` gives the runs, if it does.
 const Axis* places_numbered_by(const Schedule& schedule, const Kernel& kernel, ValueId id) {
   const Value& value = schedule.values[id];
-  if (value.kind == Value::Kind::Compute && value.op == Op::Cast)
-    return places_numbered_by(schedule, kernel, value.operands[0]);
+  if (value.computes(Op::Cast)) return places_numbered_by(schedule, kernel, value.operands[0]);
   if (value.kind != Value::Kind::Load || !schedule.buffers[value.buffer].numbers_runs)
     return nullptr;
   const auto axis = std::ranges::find(kernel.kept.axes, value.index[0], &Axis::variable);

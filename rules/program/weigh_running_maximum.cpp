@@ -31,9 +31,7 @@ class Weigher {
     Op op = Op::Mul;  ///< Or Div.
   };
 
-  bool is(ValueId id, Op op) const {
-    return values_[id].kind == Kind::Compute && values_[id].op == op;
-  }
+  bool is(ValueId id, Op op) const { return values_[id].computes(op); }
 
   void add_factors(ValueId id, std::vector<Factor>& factors) const {
     if (!flow_.varies_in_row(id) || !(is(id, Op::Mul) || is(id, Op::Div))) {
