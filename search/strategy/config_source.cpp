@@ -74,6 +74,11 @@ bool SpaceConfigs::has_stopped() const {
          std::chrono::steady_clock::now() >= stop_;
 }
 
+bool SpaceConfigs::may_restructure(std::string_view decision) const {
+  constexpr i64 kMostValues = 1000;  // With more, each structure takes seconds to build.
+  return is_structural(decision) && values_ <= kMostValues;
+}
+
 std::optional<Candidate> SpaceConfigs::build(const Policy& policy) {
   ++builds_;
   return order_.build(space_, policy);
@@ -95,7 +100,7 @@ std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
 std::optional<Proposal> SpaceConfigs::draw(Random& random) {
   if (has_stopped()) return std::nullopt;
   return follow([&](const Decision& decision) {
-    const bool stays = is_large_ ? !is_structural(decision.name) : is_minor(decision.name);
+    const bool stays = is_large_ ? !may_restructure(decision.name) : is_minor(decision.name);
     return stays ? decision.taken : decision.choices[pick(random, decision.choices.size())];
   });
 }
@@ -168,7 +173,8 @@ std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& ran
   const Proposal before = propose(*std::move(parent));
   for (const Move& move : moves) {
     const bool structural = is_structural(move.begin()->first);
-    const Proposal* child = structural || !is_large_ ? take(move) : nullptr;
+    const Proposal* child =
+        !is_large_ || may_restructure(move.begin()->first) ? take(move) : nullptr;
     if (child != nullptr && !structural)
       ranked.offer(move, before.prediction.time_us - child->prediction.time_us);
   }

@@ -53,6 +53,7 @@ class SpaceConfigs final : public ConfigSource {
 
  private:
   bool has_stopped() const;
+  bool may_restructure(std::string_view decision) const;
   std::optional<Candidate> build(const Policy& policy);
   Proposal propose(Candidate candidate);
   std::optional<Proposal> follow(const Policy& policy);
