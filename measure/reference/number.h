@@ -7,6 +7,12 @@
 #include <string.h>
 
 #include "ir/vocabulary.h"
+#define OUT_OF_LINE inline
+#define NOT_UNROLLED
+#else
+// These shorten the compile that every first search waits for.
+#define OUT_OF_LINE __noinline__
+#define NOT_UNROLLED _Pragma("unroll 1")
 #endif
 
 namespace redtune::reference {
@@ -146,7 +152,7 @@ inline void write_bits(int bytes, void* data, Whole i, Bits bits) {
 }
 
 /// Element `i` of an array of `type`.
-inline Number read_element(DType type, const void* data, Whole i) {
+OUT_OF_LINE Number read_element(DType type, const void* data, Whole i) {
   const auto real = [&](Whole at) {
     return is_double(type) ? static_cast<const double*>(data)[at]
                            : static_cast<const float*>(data)[at];

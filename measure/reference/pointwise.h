@@ -5,9 +5,6 @@
 
 #ifndef __CUDACC_RTC__
 #include "measure/reference/number.h"
-#define OUT_OF_LINE inline
-#else
-#define OUT_OF_LINE __noinline__
 #endif
 
 namespace redtune::reference {

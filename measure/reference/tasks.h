@@ -45,6 +45,7 @@ struct Axes {
 
   Whole offset(const View& view, Whole flat) const {
     Whole total = 0;
+    NOT_UNROLLED
     for (int d = end - 1; d > first; --d) {
       const Whole outer = flat / extents[d];
       total += (flat - outer * extents[d]) * view.strides[d];
