@@ -138,13 +138,16 @@ inline Number over(const Number& a, const Number& b) {
 }
 OUT_OF_LINE Number complex_exp(Number a) { return scaled({cos(a.im), sin(a.im)}, exp(a.re)); }
 OUT_OF_LINE Number complex_log(Number a) { return {log(size_of(a)), atan2(a.im, a.re)}; }
+/// It subtracts nothing, and so stays accurate next to its poles.
+inline Number complex_tanh(const Number& a) {
+  const double t = of_reals(Op::Tanh, a.re, 0).re;
+  const double decay = complex_exp({-fabs(a.re)}).re;
+  const Number wave = scaled(complex_exp({0, a.im}), 2 * decay / (1 + decay * decay));
+  return scaled({t, wave.re * wave.im}, 1 / (t * t + wave.re * wave.re));
+}
 
 OUT_OF_LINE Number of_complex(Op op, Number a, Number b) {
   constexpr double kLn2 = 0.693147180559945309;
-  const auto logistic = [](const Number& z) {
-    const Number e = complex_exp(scaled(z, -1));
-    return over({1}, {1 + e.re, e.im});
-  };
   switch (op) {
     case Op::Add: return {a.re + b.re, a.im + b.im};
     case Op::Sub: return {a.re - b.re, a.im - b.im};
@@ -169,8 +172,11 @@ OUT_OF_LINE Number of_complex(Op op, Number a, Number b) {
       return op == Op::Sin ? Number{up.im - down.im, down.re - up.re}
                            : Number{up.re + down.re, up.im + down.im};
     }
-    case Op::Tanh: return {2 * logistic(scaled(a, 2)).re - 1, 2 * logistic(scaled(a, 2)).im};
-    case Op::Sigmoid: return logistic(a);
+    case Op::Tanh: return complex_tanh(a);
+    case Op::Sigmoid: {
+      const Number e = complex_exp(scaled(a, -1));
+      return over({1}, {1 + e.re, e.im});
+    }
     case Op::Rint: return {rint(a.re), rint(a.im)};
     case Op::IsNan: return truth(is_nan(a.re) || is_nan(a.im));
     case Op::IsInf: return truth(fabs(a.re) == infinite() || fabs(a.im) == infinite());
@@ -276,8 +282,11 @@ struct Pointwise {
                                       : result.re == rounded_to(to, result.re);
       return is_complex(to) ? 2 : fits && a.slack + b.slack == 0 ? 0 : 1;
     }
-    if (op == Op::Exp || op == Op::Exp2 || op == Op::Sigmoid)
-      return 4 + 1.5 * fmin(size_of(a), 1000.0);
+    if (op == Op::Exp || op == Op::Exp2 || op == Op::Sigmoid) {
+      // Next to a complex sigmoid's poles, 1 + exp(-a) cancels.
+      const double cancelling = op == Op::Sigmoid ? fmax(size_of(result), 1.0) : 1;
+      return (4 + 1.5 * fmin(size_of(a), 1000.0)) * cancelling;
+    }
     if (op == Op::Pow) return is_complex(to) ? 64 * (1 + size_of(b)) : 8;
     if (op == Op::Abs) return is_complex(from) ? 2 : 0;
     return traits_of(op).cost == Cost::Simple ? 0 : 4;

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <complex>
 
 #include "device/compilers.h"
 #include "tests/support/families.h"
@@ -194,6 +195,19 @@ TEST(Generator, EveryPartOfThePreludeCompilesForTheOldestArchitecture) {
 TEST(Reference, EachTaskCompilesToAKernelOfItsName) {
   for (const auto& [name, source] : reference_sources())
     EXPECT_THAT(compile_cubin(source, 75), HasSubstr(".text.run_" + name));
+}
+
+TEST(Reference, HoldsTheTrueValueWithinItsSlackNextToComplexPoles) {
+  using Wide = std::complex<long double>;
+  const auto error_over_slack = [](Op op, double re, double im, Wide truth) {
+    const reference::Number got = reference::Pointwise{op, DType::C128, DType::C128}({re, im}, {});
+    return std::abs(Wide(got.re, got.im) - truth) / got.slack;
+  };
+  for (const double off : {1e-7, -1e-5, 1e-3, 0.3, -30.0, 300.0}) {
+    EXPECT_LT(error_over_slack(Op::Tanh, off, 1.5708, std::tanh(Wide(off, 1.5708))), 0.5) << off;
+    const Wide sigmoid = 1.0L / (1.0L + std::exp(-Wide(off, 3.1416)));
+    EXPECT_LT(error_over_slack(Op::Sigmoid, off, 3.1416, sigmoid), 0.5) << off;
+  }
 }
 
 TEST(CpuBackEnd, RefusesAGridBarrierThatCouldHang) {
