@@ -25,7 +25,7 @@ constexpr std::chrono::seconds kTimeToPropose(1);
 // expect, and the trials without a gain that then suffice. The nearer, the less there is to find.
 constexpr double kLevel = 1.01;
 constexpr double kClose = 1.2;
-constexpr i64 kPatienceWhenLevel = 4;
+constexpr i64 kPatienceWhenLevel = 2;
 constexpr i64 kPatienceWhenUnbeaten = 8;  ///< Close, and nothing has beaten a borrowed winner.
 constexpr i64 kPatienceWhenClose = 12;
 /// That of `--budget 8`. With n times as much, the three above are n times as long.
@@ -95,8 +95,9 @@ void DomainSearch::begin(const std::vector<Config>& seeds, std::optional<Precede
   std::vector<Config> configs = resume();
   configs.insert(configs.end(), seeds.begin(), seeds.end());
   const bool fresh = trials() == 0;
+  const bool borrows = precedent_ && !precedent_->winners.empty();
   const Attempt* cinn = submit(cinn_default(space_));
-  for (const Candidate& candidate : fresh ? propose({}, 1) : std::vector<Candidate>()) {
+  for (const Candidate& candidate : fresh && !borrows ? propose({}, 1) : std::vector<Candidate>()) {
     submit(candidate);
     // The learned model has seen few scans, lists and runs, so the estimate gives a second opinion.
     if (settings_.strategy.kind == StrategyKind::Evolutionary &&
@@ -119,6 +120,7 @@ void DomainSearch::begin(const std::vector<Config>& seeds, std::optional<Precede
   screen_until(0);
   if (!space_.workload().ordered_sum) cinn_us_ = cinn->time_us;
   floor_us_ = runner_.floor_us(domain().typical);
+  if (fresh && borrows && !is_level()) try_all(propose({}, 1));
 }
 
 std::optional<i64> DomainSearch::shortened_patience() const {

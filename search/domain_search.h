@@ -39,8 +39,8 @@ class DomainSearch {
   const Domain& domain() const { return space_.domain(); }
 
   /// Takes over earlier runs' trials, then tries CINN's default, the strategy's first pick and the
-  /// nearest to each of `seeds`. With a precedent, `run` ends early where the evidence is that
-  /// little is left to gain.
+  /// nearest to each of `seeds`. A precedent's winners go before that pick, and `run` ends early
+  /// where the evidence is that little is left to gain.
   void begin(const std::vector<Config>& seeds, std::optional<Precedent> precedent = {});
   /// Whether there is such evidence so far.
   bool has_started_well() const { return shortened_patience().has_value(); }

@@ -35,7 +35,8 @@ class Tuner {
                         : WarmStart()),
         follows_siblings_(warm_start_.has_siblings() && may_follow_siblings(workload, options)),
         threads_(runner_.basis() == Basis::Measured ? searches_at_once(context.compilers) : 1) {
-    if (follows_siblings_) threads_ = (threads_ + kFollowersAtOnce - 1) / kFollowersAtOnce;
+    // A follower's shapes mostly wait for one compile or timing, so more of them fit a GPU.
+    if (follows_siblings_) threads_ = std::max<size_t>(1, 2 * threads_ / kFollowersAtOnce);
     const ShapeWeights none;
     const auto shapes = options.shapes->find(workload.name);
     // A fixed shape is timed whatever its size: there is no neighbour to take a schedule from.

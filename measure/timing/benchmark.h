@@ -38,6 +38,7 @@ class Benchmark {
                 reference::Data::Integers, reference::Data::Level, reference::Data::Normal});
 
   const Workload& workload() const { return workload_; }
+  i64 bytes() const { return workload_.signature.bytes_at(point_); }
 
   /// What the kernels get wrong; empty if nothing.
   std::string check(const Launcher& launcher);

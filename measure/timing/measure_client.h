@@ -39,7 +39,7 @@ struct Experiment {
 /// Threads take turns.
 class MeasureClient {
  public:
-  /// The worker keeps the data and reference results of this many shapes.
+  /// The worker keeps the data and reference results of this many large shapes, and as many small.
   static constexpr size_t kBenchmarks = 10;
 
   struct Settings {

@@ -77,7 +77,16 @@ class MeasureServer {
         benchmarks_.pop_back();  // The device may be out of memory, so drop the oldest and retry.
       }
     }
-    if (benchmarks_.size() > MeasureClient::kBenchmarks) benchmarks_.pop_back();
+    drop_the_oldest();
+  }
+
+  void drop_the_oldest() {
+    constexpr i64 kSmallBytes = 2 << 20;
+    size_t small = 0;
+    size_t large = 0;
+    benchmarks_.remove_if([&](const Entry& entry) {
+      return ++(entry.second->bytes() <= kSmallBytes ? small : large) > MeasureClient::kBenchmarks;
+    });
   }
 
   Message measure(const Message& request) try {

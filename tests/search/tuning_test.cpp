@@ -77,7 +77,7 @@ TEST_P(Tuning, AMemberStopsEarlyOnceItIsAsNearItsFloorAsItsSiblings) {
   TrialRunner runner(w, {client.target(), compilers, &client, database, progress});
   DomainSearch search(w, runner, Domain::tuned(w.signature), {});
   search.begin({}, Precedent{{{{"tree_reduce_num", 8}}}, 1e6});
-  EXPECT_EQ(search.trials(), 3);
+  EXPECT_EQ(search.trials(), 2);
   search.run({.trials = 40, .patience = 40});
   EXPECT_LT(search.trials(), 40);
   EXPECT_TRUE(search.is_level());
