@@ -47,4 +47,4 @@ def test_the_ready_tables_hold_the_ready_jobs_definitions(tmp_path):
         {w["name"]: w["definition"] for w in json.loads(table.read_text())["workloads"]}
         for table in tables
     )
-    assert h200.items() <= h100.items()
+    assert h200 == h100
