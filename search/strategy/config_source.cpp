@@ -12,6 +12,8 @@ constexpr int kDoubleMoves = 24;
 constexpr size_t kMostPredictions = 1 << 14;
 /// How many moves in every kernel at once are offered, beside the best.
 constexpr size_t kJointMoves = 6;
+/// With more, a program is large whatever its kernels, and each structure takes seconds to build.
+constexpr i64 kMostValues = 1000;
 /// The values of all the schedules that a large program gets for one proposal.
 constexpr i64 kValuesOfAProposal = 200'000;
 
@@ -58,7 +60,6 @@ Prediction predict_over_domain(const Model& model, Schedule schedule) {
 SpaceConfigs::SpaceConfigs(Space& space, OrderConstraint order, Model model)
     : space_(space), order_(std::move(order)), model_(std::move(model)) {
   constexpr size_t kMostKernels = 6;
-  constexpr i64 kMostValues = 300;
   const Schedule usual = space.usual().schedule;
   values_ = value_count(usual);
   is_large_ = usual.kernels.size() > kMostKernels || values_ > kMostValues;
@@ -75,7 +76,6 @@ bool SpaceConfigs::has_stopped() const {
 }
 
 bool SpaceConfigs::may_restructure(std::string_view decision) const {
-  constexpr i64 kMostValues = 1000;  // With more, each structure takes seconds to build.
   return is_structural(decision) && values_ <= kMostValues;
 }
 
@@ -154,37 +154,58 @@ Proposal SpaceConfigs::take_one_by_one(Proposal best, const std::vector<Move>& m
   return best;
 }
 
+SpaceConfigs::Children SpaceConfigs::children_of_large(const Candidate& parent,
+                                                       const std::vector<Move>& moves,
+                                                       Random& random) {
+  const auto after = [&](const Move& move) { return moved(parent.config, move); };
+  const RankedMoves ranked = rank_side_by_side(parent, moves, random);
+  Children children;
+  for (const Move& move : moves) {
+    if (may_restructure(move.begin()->first)) children.push_back(nearest(after(move)));
+  }
+  // This one is built even past the limits, or the ranking would have been for nothing.
+  children.push_back(follow(nearest_to(after(ranked.best()))));
+  children.emplace_back(take_one_by_one(propose(parent), ranked.gaining()));
+  for (size_t rank = 0; rank < kJointMoves; ++rank)
+    children.push_back(nearest(after(ranked.of_rank(rank))));
+  return children;
+}
+
+SpaceConfigs::Children SpaceConfigs::children_of_small(const Candidate& parent,
+                                                       const std::vector<Move>& moves,
+                                                       Random& random) {
+  Children children;
+  const auto take = [&](const Move& move) -> const std::optional<Proposal>& {
+    return children.emplace_back(nearest(moved(parent.config, move)));
+  };
+  const double parent_us = propose(parent).prediction.time_us;
+  RankedMoves ranked;
+  for (const Move& move : moves) {
+    const std::optional<Proposal>& child = take(move);
+    if (child && !is_structural(move.begin()->first))
+      ranked.offer(move, parent_us - child->prediction.time_us);
+  }
+  if (ranked.kernels() > 1) take(ranked.best());
+  if (!separate_parts(parent.schedule).empty()) {
+    for (size_t rank = 0; rank < kJointMoves; ++rank) take(ranked.of_rank(rank));
+  }
+  for (int i = 0; i < kDoubleMoves && !moves.empty(); ++i) take(combined(moves, 2, random));
+  return children;
+}
+
 std::vector<Proposal> SpaceConfigs::neighbours(const Config& config, Random& random) {
-  if (has_stopped()) return {};
-  std::optional<Candidate> parent = build(exactly(config));
+  const std::optional<Candidate> parent = has_stopped() ? std::nullopt : build(exactly(config));
   if (!parent) return {};
   std::vector<Move> moves;
   for (const Decision& decision : parent->decisions) {
     if (!order_.decisions().contains(decision.name)) add_moves(decision, config, moves);
   }
-
-  std::vector<Proposal> found;
-  const auto keep = [&](std::optional<Proposal> proposal) {
-    return proposal ? &found.emplace_back(*std::move(proposal)) : nullptr;
-  };
-  const auto take = [&](const Move& move) { return keep(nearest(moved(config, move))); };
-  const bool has_parts = is_large_ || !separate_parts(parent->schedule).empty();
-  RankedMoves ranked = is_large_ ? rank_side_by_side(*parent, moves, random) : RankedMoves();
-  const Proposal before = propose(*std::move(parent));
-  for (const Move& move : moves) {
-    const bool structural = is_structural(move.begin()->first);
-    const Proposal* child =
-        !is_large_ || may_restructure(move.begin()->first) ? take(move) : nullptr;
-    if (child != nullptr && !structural)
-      ranked.offer(move, before.prediction.time_us - child->prediction.time_us);
+  std::vector<Proposal> legal;
+  for (std::optional<Proposal>& child : is_large_ ? children_of_large(*parent, moves, random)
+                                                  : children_of_small(*parent, moves, random)) {
+    if (child) legal.push_back(*std::move(child));
   }
-  // This one is built even past the limits, or the ranking would have been for nothing.
-  if (is_large_ || ranked.kernels() > 1) keep(follow(nearest_to(moved(config, ranked.best()))));
-  if (is_large_) keep(take_one_by_one(before, ranked.gaining()));
-  for (size_t rank = 0; has_parts && rank < kJointMoves; ++rank) take(ranked.of_rank(rank));
-  for (int i = 0; i < kDoubleMoves && !is_large_ && !moves.empty(); ++i)
-    take(combined(moves, 2, random));
-  return found;
+  return legal;
 }
 
 std::optional<Proposal> SpaceConfigs::next() {

@@ -57,6 +57,12 @@ class SpaceConfigs final : public ConfigSource {
   std::optional<Candidate> build(const Policy& policy);
   Proposal propose(Candidate candidate);
   std::optional<Proposal> follow(const Policy& policy);
+
+  using Children = std::vector<std::optional<Proposal>>;
+  Children children_of_small(const Candidate& parent, const std::vector<Move>& moves,
+                             Random& random);
+  Children children_of_large(const Candidate& parent, const std::vector<Move>& moves,
+                             Random& random);
   /// Tries a move of every part in each schedule, so their number does not grow with the parts.
   RankedMoves rank_side_by_side(const Candidate& parent, const std::vector<Move>& moves,
                                 Random& random);
