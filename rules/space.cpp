@@ -178,9 +178,7 @@ Candidate Space::usual() {
 
 Candidate Space::sample(Random& random) {
   constexpr int kAttempts = 200;
-  const Policy at_random = [&](const Decision& decision) {
-    return decision.choices[pick(random, decision.choices.size())];
-  };
+  const Policy at_random = [&](const Decision& decision) { return any_choice(decision, random); };
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     if (std::optional<Candidate> candidate = try_build(at_random)) return *std::move(candidate);
   }

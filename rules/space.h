@@ -12,6 +12,10 @@ using Random = std::mt19937_64;
 /// A number below `count`, the same with every standard library.
 inline size_t pick(Random& random, size_t count) { return random() % count; }
 
+inline Choice any_choice(const Decision& decision, Random& random) {
+  return decision.choices[pick(random, decision.choices.size())];
+}
+
 /// One point of a search space.
 struct Candidate {
   Schedule schedule;

@@ -98,10 +98,16 @@ std::optional<Proposal> SpaceConfigs::follow(const Policy& policy) {
 }
 
 std::optional<Proposal> SpaceConfigs::draw(Random& random) {
+  if (std::chrono::steady_clock::now() >= stop_) return std::nullopt;
+  return follow([&](const Decision& decision) {
+    return is_minor(decision.name) ? decision.taken : any_choice(decision, random);
+  });
+}
+
+std::optional<Proposal> SpaceConfigs::draw_structure(Random& random) {
   if (has_stopped()) return std::nullopt;
   return follow([&](const Decision& decision) {
-    const bool stays = is_large_ ? !may_restructure(decision.name) : is_minor(decision.name);
-    return stays ? decision.taken : decision.choices[pick(random, decision.choices.size())];
+    return may_restructure(decision.name) ? any_choice(decision, random) : decision.taken;
   });
 }
 

@@ -30,9 +30,11 @@ class ConfigSource {
   virtual std::vector<Proposal> neighbours(const Config& config, Random& random) = 0;
   /// Each config in turn, and then nothing.
   virtual std::optional<Proposal> next() = 0;
-  /// Whether the program has too many kernels or values to search broadly. A draw then varies only
-  /// its structure, and a neighbour differs in structure or by a move in each kernel.
+  /// Whether the program has too many kernels or values to search broadly. A neighbour then differs
+  /// in structure, or by a move in each kernel.
   virtual bool is_large() const { return false; }
+  /// For a large program: a draw whose kernels are tiled as usual.
+  virtual std::optional<Proposal> draw_structure(Random& random) { return draw(random); }
 };
 
 /// The schedules of a space that sum in `order`. The space must outlive it.
@@ -45,10 +47,11 @@ class SpaceConfigs final : public ConfigSource {
   std::vector<Proposal> neighbours(const Config& config, Random& random) override;
   std::optional<Proposal> next() override;
   bool is_large() const override { return is_large_; }
+  std::optional<Proposal> draw_structure(Random& random) override;
 
   /// From `time` on, all but `next` find nothing. A strategy asks for hundreds of schedules at
-  /// once, which for a long program could take longer than the whole budget. A large program also
-  /// stops after a fixed amount of work, which is counted from here.
+  /// once, which for a long program could take longer than the whole budget. For a large program
+  /// all but `draw` also stop after a fixed amount of work, which is counted from here.
   void stop_at(std::chrono::steady_clock::time_point time);
 
  private:

@@ -52,8 +52,11 @@ void Evolution::add(std::optional<Proposal> proposal) {
 }
 
 void Evolution::draw(int count) {
-  if (source_.is_large()) count /= kDrawsForAStructure;
-  for (int i = 0; i < count; ++i) add(source_.draw(random_));
+  if (source_.is_large()) {
+    for (int i = 0; i < count / kDrawsForAStructure; ++i) add(source_.draw_structure(random_));
+  } else {
+    for (int i = 0; i < count; ++i) add(source_.draw(random_));
+  }
 }
 
 void Evolution::mutate(const Config& parent) {

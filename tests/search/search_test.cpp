@@ -93,6 +93,15 @@ TEST(FirstPick, ImprovesEveryPartOfALargeProgram) {
     EXPECT_LT(time_us, usual.at(part)) << part;
 }
 
+TEST(Strategies, TheRandomOneDrawsTheTilesOfALargeProgramToo) {
+  std::string program = "a = x";
+  for (int i = 0; i < 8; ++i) program += fmt::format("; a = a - mean(a, {}, keepdims=True)", i % 2);
+  const Workload w = workload("x: f32[256, 256]", program + "; y = a");
+  Space space = space_of(w);
+  ASSERT_TRUE(SpaceConfigs(space, {}, {}).is_large());
+  EXPECT_THAT(proposals(w, StrategyKind::Uniform, 16), testing::SizeIs(16));
+}
+
 TEST(Parts, HoldTheKernelsThatWereSplitOffThemUnlessLaunchesAreShared) {
   const Workload w = workload("a: f32[65536, 64]; b: f32[512, 512]",
                               "y = sum(a, axis=0); z = max(b, axis=1)", R"("outputs": ["y", "z"])");
