@@ -28,7 +28,6 @@ class DomainSearch {
     size_t batch = 8;                                       ///< Candidates that compile at once.
     size_t most_in_the_running = 256;                       ///< Attempts whose code is kept.
     Clock::time_point deadline = Clock::time_point::max();  ///< Of the whole workload's search.
-    i64 most_bytes = kMaxI64;                               ///< Of a shape that may be timed.
   };
 
   DomainSearch(const Workload& workload, TrialRunner& runner, Domain domain, Settings settings);

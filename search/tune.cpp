@@ -40,19 +40,18 @@ class Tuner {
     const ShapeWeights none;
     const auto shapes = options.shapes->find(workload.name);
     // A fixed shape is timed whatever its size: there is no neighbour to take a schedule from.
-    most_bytes_ = workload.signature.dims.empty() ? kMaxI64 : options.most_timed_bytes;
+    const i64 most_bytes = workload.signature.dims.empty() ? kMaxI64 : options.most_timed_bytes;
     if (workload.ordered_sum) {
-      grid_ = grid_of(workload.signature, pytorch_domains(workload, context.target), most_bytes_);
+      grid_ = grid_of(workload.signature, pytorch_domains(workload, context.target), most_bytes);
     } else {
       general_.emplace(workload, context.target, Domain::any(workload.signature));
       grid_ = make_grid(workload.signature, shapes == options.shapes->end() ? none : shapes->second,
-                        budget_.tasks(), most_bytes_);
+                        budget_.tasks(), most_bytes);
     }
     fit_grid_to_budget();
     times_misaligned_ = runner_.basis() == Basis::Measured && !follows_siblings_ &&
                         options.trials.value_or(kMaxI64) >= kTrialsOfATurn;
     settings_.model = options.model;
-    settings_.most_bytes = most_bytes_;
     settings_.deadline = budget_.until(1).deadline;
     settings_.strategy = {.kind = options.strategy,
                           .seed = options.seed << 20,
@@ -131,7 +130,7 @@ class Tuner {
                          signature.describe(lowest), broken->otherwise);
     }
     throw InputError("no valid shape in its dims' ranges is at most {} bytes; see --max-bytes",
-                     most_bytes_);
+                     grid_.most_bytes);
   }
 
   void warn_of_dependence(Outcome& outcome) const {
@@ -196,7 +195,7 @@ class Tuner {
       // that is stored has not run yet, even at the typical point.
       const bool was_timed = !contender.timings.empty() && contender.build.code.kernels.size() == 1;
       return std::ranges::all_of(
-          edge_points(workload_.signature, domain, most_bytes_), [&](const Point& point) {
+          edge_points(workload_.signature, domain, grid_.most_bytes), [&](const Point& point) {
             return (point == domain.typical && was_timed) || runner_.passes(contender.build, point);
           });
     });
@@ -221,7 +220,8 @@ class Tuner {
     const std::vector<double> times =
         builds.size() > 1 ? runner_.time_misaligned(builds) : std::vector<double>();
     const Build& build = builds[std::ranges::min_element(times) - times.begin()];
-    const std::vector<Point> edges = edge_points(workload_.signature, build.domain, most_bytes_);
+    const std::vector<Point> edges =
+        edge_points(workload_.signature, build.domain, grid_.most_bytes);
     if (runner_.builder().compile(build).get().binary.empty() ||
         !std::ranges::all_of(edges, [&](const Point& p) { return runner_.passes(build, p, 1); }))
       return;
@@ -263,8 +263,7 @@ class Tuner {
   bool follows_siblings_;
   size_t threads_;
   std::optional<Space> general_;  ///< No one kernel keeps a prescribed order at every shape.
-  i64 most_bytes_;
-  bool times_misaligned_;  ///< If not, the model picks the kernels for misaligned pointers.
+  bool times_misaligned_;         ///< If not, the model picks the kernels for misaligned pointers.
   BucketGrid grid_;
   DomainSearch::Settings settings_;
   OrderConstraint order_;

@@ -10,10 +10,7 @@ namespace redtune {
 
 BucketSearch::BucketSearch(const Workload& workload, TrialRunner& runner, const BucketGrid& grid,
                            WarmStart warm_start, DomainSearch::Settings settings, size_t threads)
-    : grid_(grid),
-      warm_start_(std::move(warm_start)),
-      threads_(threads),
-      most_bytes_(settings.most_bytes) {
+    : grid_(grid), warm_start_(std::move(warm_start)), threads_(threads) {
   for (const Cell& cell : grid.cells) {
     for (size_t kind = 0; kind < kVariants; ++kind) {
       const std::optional<Variant>& variant = cell.variants.at(kind);
@@ -112,8 +109,8 @@ void BucketSearch::refine(Allowance allowance) {
     if (!incumbent && task.search.is_level()) return;
     Race race{.finalists = tasks_.size() == 1 ? 8U : 3U, .incumbent = incumbent};
     if (Clock::now() < allowance.deadline) {
-      race.ends =
-          distant_ends(task.search.space().workload().signature, task.search.domain(), most_bytes_);
+      race.ends = distant_ends(task.search.space().workload().signature, task.search.domain(),
+                               grid_.most_bytes);
     }
     task.search.race(race);
   });

@@ -51,7 +51,6 @@ class BucketSearch {
   const BucketGrid& grid_;
   WarmStart warm_start_;
   size_t threads_;
-  i64 most_bytes_;
   std::deque<BucketTask> tasks_;
   mutable std::mutex leaders_;
 };

@@ -116,10 +116,8 @@ i64 timed_in(const Cell& cell) {
 class GridMaker {
  public:
   GridMaker(const Signature& signature, const ShapeWeights& shapes, i64 most_bytes)
-      : signature_(signature),
-        shapes_(shapes),
-        most_bytes_(most_bytes),
-        plain_(Domain::tuned(signature).multiples) {
+      : signature_(signature), shapes_(shapes), plain_(Domain::tuned(signature).multiples) {
+    grid_.most_bytes = most_bytes;
     for (const auto& [point, count] : shapes) launches_ += count;
     for (size_t d = 0; d < signature.dims.size(); ++d) {
       std::vector<i64>& hot = grid_.hot.emplace_back(signature.dims[d].hot);
@@ -263,7 +261,7 @@ class GridMaker {
   std::optional<Point> most_launched(const Launches& launches) const {
     constexpr size_t kMostTries = 256;  // A cell may have a million shapes that are too large.
     for (size_t i = 0; i < std::min(launches.size(), kMostTries); ++i) {
-      if (is_runnable(signature_, launches[i]->first, most_bytes_)) return launches[i]->first;
+      if (is_runnable(signature_, launches[i]->first, grid_.most_bytes)) return launches[i]->first;
     }
     return std::nullopt;
   }
@@ -275,10 +273,10 @@ class GridMaker {
       std::optional<Point> point = valid_point_near(signature_, domain, wanted);
       if (!point || (*point != wanted && taken != nullptr && taken->contains(*point))) continue;
       if (is_runnable(signature_, *point,
-                      share > 0 ? std::min(most_bytes_, kSaturatingBytes) : most_bytes_))
+                      share > 0 ? std::min(grid_.most_bytes, kSaturatingBytes) : grid_.most_bytes))
         return point;
     }
-    for (const Point& point : edge_points(signature_, domain, most_bytes_)) {
+    for (const Point& point : edge_points(signature_, domain, grid_.most_bytes)) {
       // The earlier variant may have all the valid points, and then this one is never launched.
       if (taken == nullptr || signature_.requirements.empty() || !taken->contains(point))
         return point;
@@ -308,7 +306,6 @@ class GridMaker {
 
   const Signature& signature_;
   const ShapeWeights& shapes_;
-  i64 most_bytes_;
   std::vector<i64> plain_;
   mutable std::map<std::vector<size_t>, std::vector<i64>> aligned_;  ///< By the unit strides.
   double launches_ = 0;
@@ -363,6 +360,7 @@ BucketGrid make_grid(const Signature& signature, const ShapeWeights& shapes, i64
 
 BucketGrid grid_of(const Signature& signature, const std::vector<Domain>& domains, i64 most_bytes) {
   BucketGrid grid;
+  grid.most_bytes = most_bytes;
   grid.hot.resize(signature.dims.size());
   grid.shapes_rows.resize(signature.dims.size());
   for (Domain domain : domains) {

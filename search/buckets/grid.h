@@ -33,6 +33,7 @@ struct BucketGrid {
   std::vector<Cell> cells;            ///< They cover the dims' ranges exactly.
   std::vector<std::vector<i64>> hot;  ///< For each dim, the values that keep buckets of their own.
   std::vector<bool> shapes_rows;      ///< For each dim, whether it sets a length or stride of rows.
+  i64 most_bytes = kMaxI64;           ///< No shape with larger tensors is run.
 
   /// How unlike the best schedules at two points may be expected to be.
   double distance(const Point& a, const Point& b) const;
