@@ -277,7 +277,7 @@ void to_json(Json& json, const Table& table) {
 
 void from_json(const Json& json, Table& table) {
   table_fields(Reader{json}, table);
-  table.arithmetic = as_whole<int>(json.value("arithmetic", Json(1)), "a formula");
+  table.arithmetic = as_whole<int>(json.value("arithmetic", Json(1)), "arithmetic");
   if (json.contains("contest")) contest_fields(Reader{json["contest"]}, table.contest.emplace());
   table.entries.clear();
   for (const Json& stored : json.at("entries")) append_entry(table, stored, true);
