@@ -70,10 +70,11 @@ class Space {
 
 /// The decisions about the whole program that bear on how results are rounded, or on which
 /// kernels there are, since the orders of those are compared in turn.
-inline constexpr std::array<std::string_view, 15> kStructuralDecisions = {
-    "materialise",     "split_axes",  "unroll_short",    "fuse",         "running_max",
-    "running_weights", "gather_rows", "spread_runs",     "top_chunks",   "chunk_num",
-    "cut_runs",        "piece_num",   "unroll_in_place", "count_chunks", "count_chunk_num"};
+inline constexpr std::array<std::string_view, 16> kStructuralDecisions = {
+    "materialise",     "split_axes",      "unroll_short",    "fuse",
+    "running_max",     "running_weights", "gather_rows",     "spread_runs",
+    "top_chunks",      "chunk_num",       "cut_runs",        "piece_num",
+    "unroll_in_place", "count_chunks",    "count_chunk_num", "distant_epilogues"};
 
 /// Equal for two schedules of a workload only if they round every result alike.
 std::string summation_order(const Candidate& candidate);

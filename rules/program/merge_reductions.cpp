@@ -26,6 +26,7 @@ struct Fusion {
   /// sibling nor a tiny reduction can come between two passes over the same rows.
   bool large_first = false;
   bool partials = false;  ///< What is left over may join loosely, or as partial results.
+  bool distant = false;  ///< Only the readers of a kernel's results join it, but from any distance.
 };
 
 constexpr size_t kAny = std::numeric_limits<size_t>::max();
@@ -39,6 +40,7 @@ constexpr std::array<Fusion, 7> kFusions = {{{"epilogues", 0},
                                              {"partials", kAny, true, true, true, true}}};
 /// The last choice before loose and partial joins.
 constexpr Fusion kFullestFusion = kFusions[kFusions.size() - 2];
+constexpr Fusion kDistantEpilogues = {.name = "distant_epilogues", .distant = true};
 
 /// Each pass makes joins of one more kind, so that a cheap one is never lost to a dearer one.
 constexpr std::array kPasses = {Join::Epilogue,    Join::Sweep, Join::Group,  Join::Column,
@@ -62,7 +64,7 @@ class Merger {
       merge_all({large_, true});
       merge_all({large_, false});
     }
-    merge_all({});
+    merge_all({.readers_only = fusion.distant});
     while (fusion.partials && (merge_pass(kLoosePass, {}) || merge_pass(kLoosePass + 1, {large_})))
       merge_all({});
     large_kernels_ =
@@ -133,10 +135,11 @@ class Merger {
 
   bool merge_pass(size_t pass, Round round) {
     const int before = slot_count_;
+    const size_t reach = fusion_.distant ? slots_.size() : kNeighbourhood;
     for (size_t host = 0; host < slots_.size(); ++host) {
       if (slots_[host].positions < round.fewest_positions) continue;
-      size_t guest = host - std::min(host, kNeighbourhood);
-      while (host < slots_.size() && guest < std::min(slots_.size(), host + kNeighbourhood)) {
+      size_t guest = host - std::min(host, reach);
+      while (host < slots_.size() && guest < std::min(slots_.size(), host + reach)) {
         const bool eligible =
             guest != host && (!round.readers_only || feeds(slots_[host], slots_[guest]));
         if (!eligible || !merge(host, guest, pass)) ++guest;
@@ -267,6 +270,15 @@ bool starves_the_gpu(const Schedule& schedule) {
   });
 }
 
+/// Outputs are written last, so in a program with many, each is far from the kernel that it reads.
+void join_distant_epilogues(Schedule& schedule, Chooser& choose) {
+  if (schedule.kernels.size() <= kNeighbourhood) return;
+  const Merger merger(schedule, kDistantEpilogues, false);
+  const bool gains = merger.result().kernels.size() < schedule.kernels.size();
+  if (choose.new_flag(kDistantEpilogues.name, gains ? "" : "no epilogue is left over"))
+    schedule = merger.result();
+}
+
 }  // namespace
 
 Schedule fully_merged(const Schedule& schedule) {
@@ -296,6 +308,7 @@ void merge_reductions(Schedule& schedule, Chooser& choose) {
                                   found ? "" : "no sum of exponentials is merged with its maximum");
   schedule = online || !found ? mergers[level].result()
                               : Merger(schedule, kFusions.at(level), false).result();
+  join_distant_epilogues(schedule, choose);
 }
 
 }  // namespace redtune

@@ -1,4 +1,6 @@
 // Programs of the kinds that serving and training stacks ship, and the kernels that they get.
+#include <fmt/ranges.h>
+
 #include "ir/schedule/dataflow.h"
 #include "ir/schedule/loop_nest.h"
 #include "rules/rewrite.h"
@@ -238,6 +240,24 @@ TEST_P(Fusions, AWeightedSumKeepsTermsFarBelowTheMaximum) {
   EXPECT_THAT(rig().run(w, {{"x", {100, 5, 0, 1, -kInfinity, 1}}, {"v", {0, 1e30, 2}}},
                         {{"running_weights", "yes"}})["y"],
               ElementsAre(testing::DoubleNear(5.521e-12, 1e-14), 2));
+}
+
+TEST_P(Fusions, EachOfManyOutputsJoinsTheKernelThatItReads) {
+  constexpr size_t kTensors = 26;
+  std::vector<std::string> inputs;
+  std::vector<std::string> lines;
+  std::vector<std::string> outputs;
+  for (size_t i = 0; i < kTensors; ++i) {
+    inputs.push_back(fmt::format("x{}: f32[{}, 40]", i, i + 2));
+    lines.push_back(fmt::format("y{0} = sqrt(sum(x{0} * x{0}, axis=1))", i));
+    outputs.push_back(fmt::format("y{}", i));
+  }
+  const Workload w =
+      workload(fmt::to_string(fmt::join(inputs, "; ")), fmt::to_string(fmt::join(lines, "; ")),
+               fmt::format(R"("outputs": {})", outputs));
+  EXPECT_GT(space_of(w).build(exactly({})).schedule.kernels.size(), kTensors);
+  EXPECT_EQ(kernel_count(w, {}), kTensors);
+  EXPECT_EQ(rig().check(w, {}), "");
 }
 
 using ShortStages = OnEachBackend;
