@@ -94,7 +94,7 @@ class DomainSearch {
   std::deque<Attempt> attempts_;
   std::map<std::string, Attempt*> by_code_;  ///< By the hash of source and plan.
   std::deque<std::pair<Attempt*, Compiling>> in_flight_;
-  FastestParts fastest_parts_;
+  FastestParts fastest_parts_{settings_.most_in_the_running};
   const Attempt* winner_ = nullptr;
   std::optional<Precedent> precedent_;
   std::vector<const Attempt*> borrowed_;  ///< The precedent's winners.

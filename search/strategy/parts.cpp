@@ -63,6 +63,7 @@ void FastestParts::offer(const Config& config, std::span<const Part> parts,
       known->time_us = (known->time_us + times_us[i]) / 2;
     else
       timed.push_back({std::move(own), times_us[i]});
+    if (timed.size() > most_) timed.erase(std::ranges::max_element(timed, {}, &Timed::time_us));
   }
 }
 

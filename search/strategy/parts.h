@@ -32,6 +32,9 @@ std::vector<Part> separate_parts(const Schedule& schedule);
 /// Remembers the fastest decisions that each part has been timed with.
 class FastestParts {
  public:
+  /// It keeps the `most` fastest versions of a part.
+  explicit FastestParts(size_t most) : most_(most) {}
+
   void offer(const Config& config, std::span<const Part> parts, std::span<const double> times_us);
 
   /// `config` with the fastest decisions in each part where they gain more than `least_us`.
@@ -43,6 +46,7 @@ class FastestParts {
     double time_us = 0;
   };
 
+  size_t most_;
   /// By the structural decisions, and the part.
   std::map<Config, std::map<std::string, std::vector<Timed>>> timed_;
 };

@@ -125,13 +125,25 @@ TEST(FastestParts, ComeTogetherFromTrialsOfOneStructure) {
     return Config{{"fuse", fuse}, {"k0b.warp_num", first}, {"k1.warp_num", second}};
   };
   const std::vector<Part> parts = {{"k0", 2}, {"k1", 1}};
-  FastestParts fastest;
+  FastestParts fastest(3);
   fastest.offer(config("rows", 1, 1), parts, std::vector{10.0, 10.0});
   fastest.offer(config("rows", 2, 2), parts, std::vector{8.0, 30.0});
   fastest.offer(config("rows", 4, 4), parts, std::vector{30.0, 9.5});
   fastest.offer(config("all", 8, 8), parts, std::vector{1.0, 1.0});
   EXPECT_EQ(fastest.improve(config("rows", 1, 1), 0.1), config("rows", 2, 4));
   EXPECT_EQ(fastest.improve(config("rows", 1, 1), 1), config("rows", 2, 1));
+}
+
+TEST(FastestParts, ForgetTheSlowestVersionsOfAPart) {
+  const auto config = [](i64 warps) { return Config{{"warp_num", warps}}; };
+  const std::vector<Part> parts = {{"k0", 1}};
+  FastestParts fastest(2);
+  fastest.offer(config(1), parts, std::vector{30.0});
+  fastest.offer(config(2), parts, std::vector{20.0});
+  EXPECT_EQ(fastest.improve(config(1), 0), config(2));
+  fastest.offer(config(4), parts, std::vector{10.0});
+  EXPECT_EQ(fastest.improve(config(2), 0), config(4));
+  EXPECT_EQ(fastest.improve(config(1), 0), config(1));
 }
 
 TEST(DistantEnds, AreThoseOfWideBucketsAlone) {
