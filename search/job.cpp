@@ -62,8 +62,8 @@ class Job {
       const bool leads = family.empty() || families.insert(family).second;
       (leads || !may_follow_siblings(workload, options_) ? first : later).push_back(turn);
     }
-    take(first, sharing);
-    take(later, later_sharing);
+    take(std::move(first), sharing);
+    take(std::move(later), later_sharing);
   }
 
   Siblings siblings_of(const Workload& workload) {
@@ -73,10 +73,16 @@ class Job {
     return siblings;
   }
 
-  void take(const std::vector<Turn>& turns, size_t sharing) {
+  void take(std::vector<Turn> turns, size_t sharing) {
     if (turns.empty()) return;
     const std::vector<Table> stored = gpus_.front().database.tables();
     const size_t lanes = std::min(turns.size(), gpus_.size() * sharing);
+    // The longest programs are the slowest to compile. Begun last, they would leave cores idle.
+    if (lanes > 1) {
+      std::ranges::stable_sort(turns, std::greater<>(), [&](const Turn& turn) {
+        return workloads_[turn.workload].program.nodes.size();
+      });
+    }
     std::atomic<size_t> next = 0;
     for_each_in_parallel(lanes, lanes, [&](size_t lane) {
       for (size_t i = next++; i < turns.size(); i = next++) {
