@@ -274,14 +274,23 @@ void DomainSearch::run(Allowance allowance) {
   screen_until(0);
 }
 
-void DomainSearch::race(const Race& rules) {
-  if (runner_.basis() == Basis::Predicted) return;
-  std::vector<Attempt*> ranked;
-  for (Attempt& attempt : attempts_) {
+template <class Each>
+std::vector<Each*> DomainSearch::rank(auto& attempts) const {
+  std::vector<Each*> ranked;
+  for (Each& attempt : attempts) {
     if (counts(attempt)) ranked.push_back(&attempt);
   }
-  std::ranges::stable_sort(ranked, {}, &Attempt::score);
-  if (const Attempt* winner = run_race(rules, ranked, runner_)) winner_ = winner;
+  std::ranges::stable_sort(ranked, {}, [&](const Attempt* attempt) {
+    return attempt == winner_ ? 0 : attempt->score();
+  });
+  return ranked;
+}
+
+std::vector<const Attempt*> DomainSearch::ranking() const { return rank<const Attempt>(attempts_); }
+
+void DomainSearch::race(const Race& rules) {
+  if (runner_.basis() == Basis::Predicted) return;
+  if (const Attempt* winner = run_race(rules, rank<Attempt>(attempts_), runner_)) winner_ = winner;
 }
 
 void DomainSearch::hold_to(const OrderConstraint& order) {
@@ -297,17 +306,6 @@ bool DomainSearch::counts(const Attempt& attempt) const {
 
 Timing DomainSearch::timing_of(const Attempt& attempt) const {
   return {domain().typical, attempt.time_us.value_or(0), floor_us_, cinn_us_};
-}
-
-std::vector<const Attempt*> DomainSearch::ranking() const {
-  std::vector<const Attempt*> ranked;
-  for (const Attempt& attempt : attempts_) {
-    if (counts(attempt)) ranked.push_back(&attempt);
-  }
-  std::ranges::stable_sort(ranked, {}, [&](const Attempt* attempt) {
-    return attempt == winner_ ? 0 : attempt->score();
-  });
-  return ranked;
 }
 
 }  // namespace redtune

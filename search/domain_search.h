@@ -78,6 +78,9 @@ class DomainSearch {
   void retire_the_slowest();
   std::vector<Candidate> propose(std::span<const Observation> tried, size_t count);
   bool counts(const Attempt& attempt) const;
+  /// The `ranking`, as pointers that are const or not.
+  template <class Each>
+  std::vector<Each*> rank(auto& attempts) const;
   /// Those in flight count too.
   i64 trials_since_gain() const;
   /// Whether little is left to gain, should those in flight gain nothing.

@@ -80,10 +80,14 @@ TEST(SpaceConfigs, ImproveEveryKernelInOneMove) {
   EXPECT_THAT(changed, ElementsAre("", "k1.", "k2."));
 }
 
+/// Eight means of `x` that each wait for the last, and so take a kernel each.
+std::string large_program(const std::string& result) {
+  const char* both = "; a = a - mean(a, 0, keepdims=True); a = a - mean(a, 1, keepdims=True)";
+  return "a = x" + repeated(both, 4) + "; y = " + result;
+}
+
 TEST(FirstPick, ImprovesEveryPartOfALargeProgram) {
-  std::string program = "a = x";
-  for (int i = 0; i < 8; ++i) program += fmt::format("; a = a - mean(a, {}, keepdims=True)", i % 2);
-  const Workload w = workload("x: bf16[4096, 2048]", program + "; y = bf16(a)");
+  const Workload w = workload("x: bf16[4096, 2048]", large_program("bf16(a)"));
   Space space = space_of(w);
   ASSERT_TRUE(SpaceConfigs(space, {}, {}).is_large());
   const Schedule picked = space.build(exactly(first_pick(space, Model::shipped()))).schedule;
@@ -94,9 +98,7 @@ TEST(FirstPick, ImprovesEveryPartOfALargeProgram) {
 }
 
 TEST(Strategies, TheRandomOneDrawsTheTilesOfALargeProgramToo) {
-  std::string program = "a = x";
-  for (int i = 0; i < 8; ++i) program += fmt::format("; a = a - mean(a, {}, keepdims=True)", i % 2);
-  const Workload w = workload("x: f32[256, 256]", program + "; y = a");
+  const Workload w = workload("x: f32[256, 256]", large_program("a"));
   Space space = space_of(w);
   ASSERT_TRUE(SpaceConfigs(space, {}, {}).is_large());
   EXPECT_THAT(proposals(w, StrategyKind::Uniform, 16), testing::SizeIs(16));
