@@ -95,30 +95,28 @@ def profile(call: Callable[[], object]) -> dict[str, Any]:
 
 
 def measure(build: Callable[[int], Case], backend: str, args: argparse.Namespace) -> None:
-    # Compiles may overlap each other, but nothing overlaps a timing.
-    with open(Path(tempfile.gettempdir(), "models.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        model, step, inputs = prepare(build, args.device, args.scale)
-        want = run_step(step, model, inputs)
-        options = json.loads(args.options) if backend == "redtune" else None
-        compiled = torch.compile(step, backend=backend, dynamic=False, options=options or None)
-        began = time.monotonic()
-        run_step(compiled, model, inputs)
-        row = {
-            "name": build.__name__,
-            "backend": backend,
-            "compile_s": round(time.monotonic() - began, 1),
-        }
-        row["errors"] = errors(run_step(compiled, model, inputs), want)
-        if args.device == "cuda":
-            del want
-            torch.cuda.empty_cache()
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            row |= profile(lambda: run_step(compiled, model, inputs))
-            row["device"] = torch.cuda.get_device_name()
-        with args.out.open("a") as out:
-            print(json.dumps(row), file=out)
-        print(*(v for k, v in row.items() if k != "largest"), flush=True)
+    model, step, inputs = prepare(build, args.device, args.scale)
+    want = run_step(step, model, inputs)
+    options = json.loads(args.options) if backend == "redtune" else None
+    compiled = torch.compile(step, backend=backend, dynamic=False, options=options or None)
+    began = time.monotonic()
+    run_step(compiled, model, inputs)
+    row = {
+        "name": build.__name__,
+        "backend": backend,
+        "compile_s": round(time.monotonic() - began, 1),
+    }
+    row["errors"] = errors(run_step(compiled, model, inputs), want)
+    if args.lock is not None:
+        fcntl.flock(args.lock, fcntl.LOCK_EX)
+    if args.device == "cuda":
+        del want
+        torch.cuda.empty_cache()
+        row |= profile(lambda: run_step(compiled, model, inputs))
+        row["device"] = torch.cuda.get_device_name()
+    with args.out.open("a") as out:
+        print(json.dumps(row), file=out)
+    print(*(v for k, v in row.items() if k != "largest"), flush=True)
 
 
 def main() -> None:
@@ -131,6 +129,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda", help="cpu checks results and times nothing")
     parser.add_argument("--scale", type=int, default=1, help="shrinks the inputs")
     parser.add_argument("--jobs", type=int, default=1, help="processes that compile at once")
+    parser.add_argument("--lock", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()
     models = [m for zoo in args.zoo.split(",") for m in importlib.import_module(zoo).MODELS]
     runs = [
@@ -141,7 +140,12 @@ def main() -> None:
 
     def apart(run: tuple[Callable[[int], Case], str]) -> int:
         one = ["--only", f"^{run[0].__name__}$", "--backends", run[1]]
-        return subprocess.run([sys.executable, *sys.argv, *one], check=False).returncode
+        # A process shares the lock from before its start to after its exit, and times with it
+        # alone. So compiles may overlap each other, but nothing overlaps a timing.
+        with open(Path(tempfile.gettempdir(), "models.lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            command = [sys.executable, *sys.argv, *one, "--lock", str(lock.fileno())]
+            return subprocess.run(command, pass_fds=[lock.fileno()], check=False).returncode
 
     with ThreadPoolExecutor(args.jobs) as pool:
         sys.exit(any(list(pool.map(apart, runs))))
